@@ -1,0 +1,81 @@
+"""What the engine asks of an arithmetic."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactformer.arithmetic.real import Real
+
+Array: TypeAlias = NDArray[Any]
+"""Numbers, in a representation that only their arithmetic understands. Others just move them."""
+Mask: TypeAlias = NDArray[np.bool_]
+Indices: TypeAlias = NDArray[np.intp]
+Orders: TypeAlias = NDArray[np.int8]
+Value: TypeAlias = Real | float
+"""A number taken out of an arithmetic. It is a float only if it is infinite or NaN."""
+
+LESS, EQUAL, GREATER = -1, 0, 1
+UNKNOWN = 2
+"""The precision does not suffice to tell."""
+UNORDERED = 3
+"""One side is NaN."""
+
+
+class Arithmetic(ABC):
+    """Operations on arrays of numbers. They are elementwise, and broadcast as NumPy's do."""
+
+    name: str
+    kind: Literal["real", "rounded", "estimate"]
+    """What a result speaks of: the network over the reals, a rounded one, or neither for sure."""
+    batch_size = 1 << 19
+    """How many numbers one array should hold."""
+
+    @abstractmethod
+    def array(self, numbers: Sequence[Real]) -> Array:
+        """Convert exact numbers, rounding each at most once."""
+
+    @abstractmethod
+    def value(self, element: Any) -> Value: ...
+
+    @abstractmethod
+    def add(self, x: Array, y: Array) -> Array: ...
+
+    @abstractmethod
+    def subtract(self, x: Array, y: Array) -> Array: ...
+
+    @abstractmethod
+    def multiply(self, x: Array, y: Array) -> Array: ...
+
+    @abstractmethod
+    def divide(self, x: Array, y: Array) -> Array: ...
+
+    @abstractmethod
+    def exp(self, x: Array) -> Array: ...
+
+    @abstractmethod
+    def relu(self, x: Array) -> Array: ...
+
+    @abstractmethod
+    def compare(self, x: Array, y: Array) -> Orders: ...
+
+    def largest(self, x: Array) -> Array:
+        """The maximum along the last axis, which is kept with length 1. NaN wins.
+
+        Where a comparison is unknown this is only a candidate: compare it with the rest.
+        """
+        while (length := x.shape[-1]) > 1:
+            half = length // 2
+            left, right = x[..., :half], x[..., half : 2 * half]
+            order = self.compare(right, left)
+            right_wins = order == GREATER
+            if (order == UNORDERED).any():
+                right_wins |= self.compare(right, right) == UNORDERED
+            x = np.concatenate([np.where(right_wins, right, left), x[..., 2 * half :]], axis=-1)
+        return x
+
+    def accelerated(self) -> "Arithmetic":
+        """An arithmetic with the same results that is faster on one batch."""
+        return self

@@ -1,0 +1,117 @@
+"""Floating point without error bounds: quick second opinions, which never give a verdict."""
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from math import isfinite
+from operator import add, mul, sub, truediv
+from typing import Any
+
+import numpy as np
+from flint import arb, fmpq
+
+from exactformer.arithmetic.base import UNORDERED, Arithmetic, Array, Orders, Value
+from exactformer.arithmetic.formats import FLOAT32, FLOAT64, Format
+from exactformer.arithmetic.real import Real, from_ball, from_rational
+from exactformer.arithmetic.scalar import ScalarArithmetic, elementwise, objects
+
+
+class NumpyFloats(Arithmetic):
+    """This machine's floats. There is no BLAS, which would break ties between equal keys."""
+
+    kind = "estimate"
+
+    def __init__(self, dtype: str) -> None:
+        self.name = f"numpy:{dtype}"
+        self._dtype = np.dtype(dtype)
+        self._format = {"float64": FLOAT64, "float32": FLOAT32}[dtype]
+
+    def array(self, numbers: Sequence[Real]) -> Array:
+        rounded = map(self._format.round, numbers)
+        return np.array([x if isinstance(x, float) else x.fraction() for x in rounded], self._dtype)
+
+    def value(self, element: Any) -> Value:
+        x = float(element)
+        return from_rational(fmpq(*x.as_integer_ratio())) if isfinite(x) else x
+
+    def add(self, x: Array, y: Array) -> Array:
+        return _quietly(np.add, x, y)
+
+    def subtract(self, x: Array, y: Array) -> Array:
+        return _quietly(np.subtract, x, y)
+
+    def multiply(self, x: Array, y: Array) -> Array:
+        return _quietly(np.multiply, x, y)
+
+    def divide(self, x: Array, y: Array) -> Array:
+        return _quietly(np.divide, x, y)
+
+    def exp(self, x: Array) -> Array:
+        return _quietly(np.exp, x)
+
+    def relu(self, x: Array) -> Array:
+        return np.maximum(x, 0)
+
+    def compare(self, x: Array, y: Array) -> Orders:
+        orders: Orders = (x > y).view(np.int8) - (x < y).view(np.int8)
+        orders[np.isnan(x) | np.isnan(y)] = UNORDERED
+        return orders
+
+    def largest(self, x: Array) -> Array:
+        top: Array = x.max(axis=-1, keepdims=True)
+        return top
+
+
+def _quietly(function: np.ufunc, *arrays: Array) -> Array:
+    with np.errstate(all="ignore"):  # Overflow and NaN are results here, not accidents.
+        result: Array = function(*arrays)
+    return result
+
+
+class MpmathFloats(ScalarArithmetic):
+    """mpmath's floats. They have no exponent limit, so nothing is ever infinite or NaN."""
+
+    kind = "estimate"
+
+    def __init__(self, bits: int) -> None:
+        self.name = f"mpmath:{bits}"
+        self._format = Format(bits)
+
+    @cached_property
+    def _context(self) -> Any:
+        import mpmath
+
+        context = mpmath.mp.clone()
+        context.prec = self._format.precision
+        return context
+
+    def array(self, numbers: Sequence[Real]) -> Array:
+        rounded = [Real(self._format.round(number)).fraction() for number in numbers]
+        return objects([self._context.mpf(x.numerator) / x.denominator for x in rounded])
+
+    def value(self, element: Any) -> Value:
+        negative, mantissa, exponent, _ = element._mpf_
+        return from_ball(arb((int(-mantissa if negative else mantissa), int(exponent))))
+
+    def key(self, element: Any) -> Hashable:
+        return tuple(element._mpf_)
+
+    def add(self, x: Array, y: Array) -> Array:
+        return elementwise(add, x, y)
+
+    def subtract(self, x: Array, y: Array) -> Array:
+        return elementwise(sub, x, y)
+
+    def multiply(self, x: Array, y: Array) -> Array:
+        return elementwise(mul, x, y)
+
+    def divide(self, x: Array, y: Array) -> Array:
+        return elementwise(truediv, x, y)
+
+    def exp(self, x: Array) -> Array:
+        return elementwise(self._context.exp, x)
+
+    def relu(self, x: Array) -> Array:
+        return elementwise(lambda a: max(a, self._context.zero), x)
+
+    def compare(self, x: Array, y: Array) -> Orders:
+        return elementwise(lambda a, b: (a > b) - (a < b), x, y).astype(np.int8)

@@ -1,0 +1,116 @@
+"""The exact value of a SymPy expression. Only its tree is read: SymPy decides nothing here."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from math import prod
+from typing import Any
+
+from flint import fmpq, fmpz
+
+from exactformer.arithmetic import functions
+from exactformer.arithmetic.real import ONE, ZERO, Real, from_rational, rational
+from exactformer.errors import InputError, brief
+
+
+def value_of(expression: Any, values: Mapping[str, Any]) -> Real:
+    """`values` gives each symbol its number, and each indexed base its list or dict, by name."""
+    import sympy
+
+    if isinstance(expression, sympy.Rational):
+        return from_rational(fmpq(expression.p, expression.q))
+    if isinstance(expression, sympy.Float):
+        raise InputError(f"{expression} is a float; write it exactly, as in Rational(1, 10)")
+    if isinstance(expression, sympy.Symbol):
+        return _as_assumed(expression, Real(_given(expression.name, values)))
+    if isinstance(expression, sympy.Indexed):
+        return _as_assumed(expression, _entry(expression, values))
+    if isinstance(expression, sympy.Sum):
+        return _sum(expression.function, expression.limits, values)
+    operation = _operations().get(type(expression))
+    if operation is None:
+        raise InputError(f"{brief(expression)} cannot be evaluated as an exact real number")
+    return Real(operation(*(value_of(argument, values) for argument in expression.args)))
+
+
+@cache
+def _operations() -> dict[type, Callable[..., Any]]:
+    import sympy
+
+    return {
+        type(sympy.pi): lambda: functions.PI,
+        type(sympy.E): lambda: functions.exp(ONE),
+        sympy.Add: lambda *terms: sum(terms, ZERO),
+        sympy.Mul: lambda *factors: prod(factors, start=ONE),
+        sympy.Pow: functions.power,
+        sympy.Abs: abs,
+        sympy.Min: min,
+        sympy.Max: max,
+        sympy.cos: functions.cos,
+        sympy.sin: functions.sin,
+        sympy.tan: lambda x: functions.sin(x) / functions.cos(x),
+        sympy.cot: lambda x: functions.cos(x) / functions.sin(x),
+        sympy.exp: functions.exp,
+        sympy.log: functions.ln,
+    }
+
+
+def _as_assumed(symbol: Any, x: Real) -> Real:
+    """SymPy has already rewritten the formula by what its symbols assume, so that must be true."""
+    tests: dict[str, Callable[[], bool]] = {
+        "positive": lambda: x > 0,
+        "negative": lambda: x < 0,
+        "zero": lambda: x == 0,
+        "integer": lambda: _is_integer(x),
+        "even": lambda: _is_integer(x / 2),
+        "odd": lambda: _is_integer((x + 1) / 2),
+        "prime": lambda: _is_integer(x) and x > 1 and bool(fmpz(int(x.fraction())).is_prime()),
+        "rational": lambda: rational(x) is not None,
+        "real": lambda: True,
+    }
+    for name, test in tests.items():
+        assumed = getattr(symbol, f"is_{name}")
+        if assumed is not None and assumed != test():
+            raise InputError(
+                f"{symbol} is declared {'' if assumed else 'not '}{name}, but is {x!r}"
+            )
+    return x
+
+
+def _is_integer(x: Real) -> bool:
+    value = rational(x)
+    return value is not None and value.q == 1
+
+
+def _given(name: str, values: Mapping[str, Any]) -> Any:
+    if name not in values:
+        raise InputError(f"the symbol {name} has no value")
+    return values[name]
+
+
+def _entry(indexed: Any, values: Mapping[str, Any]) -> Real:
+    entry = _given(indexed.base.name, values)
+    for index in (_integer(each, values) for each in indexed.indices):
+        # A list would take a negative index from its end, which no formula means.
+        if index not in (entry if isinstance(entry, Mapping) else range(len(entry))):
+            raise InputError(f"{indexed} has no value at the index {index}")
+        entry = entry[index]
+    return Real(entry)
+
+
+def _sum(term: Any, limits: Any, values: Mapping[str, Any]) -> Real:
+    if not limits:
+        return value_of(term, values)
+    *inner, (index, first, last) = limits
+    indices = range(_integer(first, values), _integer(last, values) + 1)
+    if (
+        indices.stop < indices.start
+    ):  # Here SymPy's convention is a negated sum, and a paper's is 0.
+        raise InputError(f"a sum runs from {indices.start} down to {indices.stop - 1}")
+    return sum((_sum(term, inner, {**values, index.name: i}) for i in indices), ZERO)
+
+
+def _integer(expression: Any, values: Mapping[str, Any]) -> int:
+    value = value_of(expression, values).fraction()
+    if value.denominator != 1:
+        raise InputError(f"the index {expression} is {value}, not an integer")
+    return value.numerator

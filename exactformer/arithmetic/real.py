@@ -1,0 +1,259 @@
+"""Exact real numbers: the weights of every model, and the values that claims talk about."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator
+from fractions import Fraction
+from numbers import Integral, Rational
+from typing import Any
+
+from flint import arb, fmpq, fmpz
+
+from exactformer.arithmetic import cyclotomic
+from exactformer.arithmetic import terms as sums
+from exactformer.arithmetic.terms import UNIT, Terms
+from exactformer.budget import current_budget
+from exactformer.errors import InputError, Undecided, brief
+
+FIRST_BITS = 64
+# GMP aborts the process when memory runs out, so sizes are bounded before a number is built.
+MAX_BITS = 1 << 24
+
+
+def _binary(operation: Callable[[Real, Real], Any]) -> Callable[[Real, Any], Any]:
+    """Let an operator take any exact number, and leave other operands to their own type."""
+
+    def method(self: Real, other: Any) -> Any:
+        if type(other) is not Real:
+            if not is_number(other):
+                return NotImplemented
+            other = Real(other)
+        return operation(self, other)
+
+    return method
+
+
+class Real:
+    """An exact real number, made from an int, a Fraction, a SymPy constant or a formula as text.
+
+    It has + − × / ** and abs. A comparison is either right or raises `Undecided`. Floats are
+    refused in both directions: 0.1 is not 1/10, and a float would round without a word.
+    """
+
+    __slots__ = ("_rational", "_terms")
+    _rational: fmpq | None
+    _terms: Terms | None
+    _op_priority = 100.0  # SymPy leaves mixed operations to the operand that ranks higher.
+
+    def __new__(cls, value: Any = 0) -> Real:
+        if type(value) is Real:
+            return value
+        if isinstance(value, int | fmpz | fmpq) and not isinstance(value, bool):
+            return from_rational(fmpq(value))
+        if isinstance(value, Rational) and not isinstance(value, bool):
+            return from_rational(fmpq(int(value.numerator), int(value.denominator)))
+        if isinstance(value, str):
+            return syntax.parse(value)
+        if hasattr(value, "free_symbols"):
+            return formulas.value_of(value, {})
+        if is_number(value):
+            raise InputError(f"{value!r} is a float; write it exactly, as in Fraction(1, 10)")
+        raise InputError(f"expected a number, not {brief(value)}")
+
+    def fraction(self) -> Fraction:
+        """The number as a Fraction. It must be rational."""
+        value = rational(self)
+        if value is None:
+            raise InputError(f"{brief(self)} is not known to be rational")
+        return Fraction(int(value.p), int(value.q))
+
+    def sqrt(self) -> Real:
+        return functions.sqrt(self)
+
+    def exp(self) -> Real:
+        return functions.exp(self)
+
+    def ln(self) -> Real:
+        return functions.ln(self)
+
+    __add__ = __radd__ = _binary(lambda x, y: add(x, y))
+    __sub__ = _binary(lambda x, y: add(x, -y))
+    __rsub__ = _binary(lambda x, y: add(y, -x))
+    __mul__ = __rmul__ = _binary(lambda x, y: multiply(x, y))
+    __truediv__ = _binary(lambda x, y: divide(x, y))
+    __rtruediv__ = _binary(lambda x, y: divide(y, x))
+    __pow__ = _binary(lambda x, y: functions.power(x, y))
+    __rpow__ = _binary(lambda x, y: functions.power(y, x))
+    __eq__ = _binary(lambda x, y: compare(x, y) == 0)
+    __lt__ = _binary(lambda x, y: compare(x, y) < 0)
+    __le__ = _binary(lambda x, y: compare(x, y) <= 0)
+    __gt__ = _binary(lambda x, y: compare(x, y) > 0)
+    __ge__ = _binary(lambda x, y: compare(x, y) >= 0)
+
+    def __neg__(self) -> Real:
+        return multiply(self, MINUS_ONE)
+
+    def __abs__(self) -> Real:
+        return add(relu(self), relu(-self))
+
+    def __bool__(self) -> bool:
+        return compare(self, ZERO) != 0
+
+    def __hash__(self) -> int:
+        value = rational(self)
+        if value is None:  # Equal irrationals can have different forms.
+            raise TypeError("only rational numbers are hashable; compare others with xf.eq")
+        return hash(value)
+
+    def __reduce__(self) -> tuple[type[Real], tuple[str]]:
+        return Real, (syntax.formula(self),)
+
+    def __repr__(self) -> str:
+        return syntax.readable(self)
+
+
+def is_number(value: object) -> bool:
+    """Whether `value` is meant as a number. Floats are, so that they get a proper refusal."""
+    if isinstance(value, Real | Integral | fmpz | fmpq):
+        return not isinstance(value, bool)
+    return hasattr(value, "as_integer_ratio") or hasattr(value, "as_coeff_Add")
+
+
+def from_rational(value: fmpq) -> Real:
+    number = object.__new__(Real)
+    number._rational, number._terms = value, None
+    return number
+
+
+def from_terms(terms: Terms) -> Real:
+    if not terms:
+        return ZERO
+    if len(terms) == 1 and UNIT in terms:
+        return from_rational(terms[UNIT])
+    number = object.__new__(Real)
+    number._rational, number._terms = None, terms
+    return number
+
+
+def from_ball(ball: arb) -> Real:
+    """The number that a ball stands for: no comparison that the ball leaves open is decided."""
+    if ball.is_exact() and ball.is_finite() and abs(ball.man_exp()[1]) < MAX_BITS:
+        return from_rational(ball.fmpq())
+    return from_terms(sums.somewhere_in(ball))
+
+
+ZERO, ONE, MINUS_ONE = (from_rational(fmpq(value)) for value in (0, 1, -1))
+
+
+def terms_of(x: Real) -> Terms:
+    if x._terms is not None:
+        return x._terms
+    return {UNIT: x._rational} if x._rational else {}
+
+
+def plain_rational(x: Real) -> fmpq | None:
+    """x, if it is written as a rational. This costs nothing; `rational` looks harder."""
+    return x._rational
+
+
+def rational(x: Real) -> fmpq | None:
+    """x, if it can be shown to be rational."""
+    if x._terms is None or not any(p for p, _, _, _ in x._terms):
+        return x._rational
+    return cyclotomic.rational_value(x._terms)
+
+
+def key(x: Real) -> Hashable:
+    """Numbers with equal keys are equal. Equal numbers may have different keys."""
+    value = x._rational
+    return sums.key(terms_of(x)) if value is None else (value.p, value.q)
+
+
+def is_plain_zero(x: Real) -> bool:
+    return x._terms is None and not x._rational
+
+
+def add(x: Real, y: Real) -> Real:
+    if x._rational is not None and y._rational is not None:
+        return from_rational(x._rational + y._rational)
+    return from_terms(sums.add(terms_of(x), terms_of(y)))
+
+
+def multiply(x: Real, y: Real) -> Real:
+    if x._rational is None:
+        x, y = y, x
+    if x._rational is None:
+        return from_terms(sums.multiply(terms_of(x), terms_of(y)))
+    if y._rational is None:
+        return from_terms(sums.scale(terms_of(y), x._rational))
+    return from_rational(x._rational * y._rational)
+
+
+def divide(x: Real, y: Real) -> Real:
+    if compare(y, ZERO) == 0:
+        raise InputError("division by zero")
+    if y._rational is not None:
+        return multiply(x, from_rational(1 / y._rational))
+    top, bottom = terms_of(x), terms_of(y)
+    basis, leading = next(iter(bottom.items()))
+    if basis in top and top == sums.scale(bottom, top[basis] / leading):
+        return from_rational(top[basis] / leading)
+    return multiply(x, from_terms(cyclotomic.inverse(bottom) or sums.atom("inverse", bottom)))
+
+
+def relu(x: Real) -> Real:
+    sign = try_sign(x)
+    if sign is None:  # ReLU is continuous, so it has a value even where the sign stays open.
+        return from_terms(sums.atom("relu", terms_of(x)))
+    return x if sign > 0 else ZERO
+
+
+def enclose(x: Real, bits: int) -> arb:
+    return sums.enclose(terms_of(x), bits)
+
+
+def enclosures(x: Real, bits: int = FIRST_BITS) -> Iterator[arb]:
+    """Balls around x at doubling precision, from `bits` until the budget is spent."""
+    limit = current_budget().bits
+    while bits < limit:
+        yield enclose(x, bits)
+        bits *= 2
+    yield enclose(x, limit)
+
+
+def try_sign(x: Real) -> int | None:
+    """−1, 0 or 1, or None if the budget of bits does not settle it."""
+    if x._rational is not None:
+        return _sign(x._rational.p)
+    for attempt, ball in enumerate(enclosures(x)):
+        # These two are true only if they hold at every point of the ball.
+        if ball > 0:
+            return 1
+        if ball < 0:
+            return -1
+        # No ball can show a zero. Algebra can, but it costs more than the first ball.
+        if attempt == 0 and (value := rational(x)) is not None:
+            return _sign(value.p)
+    return None
+
+
+def try_compare(x: Real, y: Real) -> int | None:
+    return 0 if x is y else try_sign(add(x, -y))
+
+
+def compare(x: Real, y: Real) -> int:
+    order = try_compare(x, y)
+    if order is None:
+        raise Undecided(
+            f"{x!r} and {y!r} could not be told apart with {current_budget().bits} bits, "
+            "nor shown to be equal; raise --max-bits"
+        )
+    return order
+
+
+def _sign(value: fmpz) -> int:
+    return 1 if value > 0 else -1 if value else 0
+
+
+# These build on the definitions above, and Real's methods call them in turn.
+from exactformer.arithmetic import formulas, functions, syntax  # noqa: E402

@@ -1,0 +1,105 @@
+"""Arithmetics whose numbers are Python objects, and the table that makes them fast on a batch."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from exactformer.arithmetic.base import Arithmetic, Array, Orders, Value
+from exactformer.arithmetic.real import Real, key
+
+
+def objects(items: Sequence[Any]) -> Array:
+    return np.fromiter(items, dtype=object, count=len(items))
+
+
+def elementwise(function: Callable[..., Any], *arrays: Array) -> Array:
+    result: Array = np.frompyfunc(function, len(arrays), 1)(*arrays)
+    return result
+
+
+class ScalarArithmetic(Arithmetic):
+    """An arithmetic on object arrays."""
+
+    @abstractmethod
+    def key(self, element: Any) -> Hashable:
+        """Elements with equal keys stand for the same number."""
+
+    def accelerated(self) -> Arithmetic:
+        return Tabulated(self)
+
+
+class Tabulated(Arithmetic):
+    """Each distinct number is stored once, and an array holds indices into that table.
+
+    A construction has few distinct values, however many inputs it is run on. So an operation on
+    arrays is done once for each distinct pair of operands, by the arithmetic underneath.
+    """
+
+    def __init__(self, scalars: ScalarArithmetic) -> None:
+        self.name, self.kind = scalars.name, scalars.kind
+        self._scalars = scalars
+        self._table: list[Any] = []
+        self._index_of: dict[Hashable, int] = {}
+        self._converted: dict[Hashable, Any] = {}
+
+    def array(self, numbers: Sequence[Real]) -> Array:
+        # Equal constants become one element, which is how a ball comes to equal itself.
+        keys = [key(number) for number in numbers]
+        new = {k: x for k, x in zip(keys, numbers, strict=True) if k not in self._converted}
+        indices = self._store(self._scalars.array(list(new.values())))
+        self._converted.update(zip(new, indices.tolist(), strict=True))
+        return np.array([self._converted[k] for k in keys], dtype=np.int64)
+
+    def value(self, element: Any) -> Value:
+        return self._scalars.value(self._table[element])
+
+    def add(self, x: Array, y: Array) -> Array:
+        return self._apply(self._scalars.add, x, y)
+
+    def subtract(self, x: Array, y: Array) -> Array:
+        return self._apply(self._scalars.subtract, x, y)
+
+    def multiply(self, x: Array, y: Array) -> Array:
+        return self._apply(self._scalars.multiply, x, y)
+
+    def divide(self, x: Array, y: Array) -> Array:
+        return self._apply(self._scalars.divide, x, y)
+
+    def exp(self, x: Array) -> Array:
+        return self._apply(self._scalars.exp, x)
+
+    def relu(self, x: Array) -> Array:
+        return self._apply(self._scalars.relu, x)
+
+    def compare(self, x: Array, y: Array) -> Orders:
+        operands, places = self._distinct(x, y)
+        orders: Orders = self._scalars.compare(*operands)[places]
+        return orders
+
+    def _apply(self, operation: Callable[..., Array], *arrays: Array) -> Array:
+        operands, places = self._distinct(*arrays)
+        result: Array = self._store(operation(*operands))[places]
+        return result
+
+    def _distinct(self, *arrays: Array) -> tuple[list[Array], Array]:
+        """The distinct tuples of operands, and which of them stands at each place."""
+        shape = (len(self._table),) * len(arrays)
+        codes = np.ravel_multi_index(arrays, shape)
+        distinct, places = np.unique(codes, return_inverse=True)
+        operands = [
+            objects([self._table[index] for index in column.tolist()])
+            for column in np.unravel_index(distinct, shape)
+        ]
+        return operands, places.reshape(np.shape(codes))
+
+    def _store(self, elements: Iterable[Any]) -> Array:
+        table, index_of, key_of = self._table, self._index_of, self._scalars.key
+        indices = []
+        for element in elements:
+            index = index_of.setdefault(key_of(element), len(table))
+            if index == len(table):
+                table.append(element)
+            indices.append(index)
+        return np.array(indices, dtype=np.int64)
