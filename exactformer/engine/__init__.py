@@ -1,0 +1,1 @@
+"""The one forward pass, over any arithmetic, on a batch."""

@@ -1,0 +1,91 @@
+"""A family of layers, of which few act on any one input.
+
+Fix the state, and let the member's index i vary. Each gate (a query, or a ReLU's argument) is
+affine in i. Call a range of members a piece if no gate changes its sign there. On a piece a hardmax
+head of size 1 makes one choice, as that depends on the query's sign alone, and a ReLU is affine. So
+the layer's result is affine in i. If two members of a piece leave the state as it is, all of them
+do, and the rest of the piece is skipped. Rounding breaks this argument: then every member is run.
+"""
+
+import numpy as np
+from flint import arb
+
+from exactformer.arithmetic.base import EQUAL, Arithmetic, Array, Indices
+from exactformer.arithmetic.real import Real, enclose, is_plain_zero, plain_rational, try_sign
+from exactformer.budget import current_budget
+from exactformer.engine.layers import Step, apply_layer
+from exactformer.engine.linear import Algebra
+from exactformer.errors import Undecided, brief
+from exactformer.model.layers import Family, FeedForward
+
+MAX_PLAIN_MEMBERS = 500
+"""The plain pass runs every member of a family up to this size."""
+
+
+def apply_family(
+    algebra: Algebra, family: Family, state: Array, rows: Indices, *, plain: bool
+) -> Step:
+    arithmetic, limit = algebra.arithmetic, current_budget().layers
+    in_full = plain and family.count <= min(MAX_PLAIN_MEMBERS, limit)
+    skipping = _can_skip(arithmetic, family) and not in_full
+    state, undecided = state.copy(), np.zeros(len(state), dtype=bool)
+    # Each input is at a member of its own. Python's integers, as a count can pass 2^63.
+    member = [0] * len(state)
+    idle_piece_end = [0] * len(state)
+    live = list(range(len(state)))
+    for _ in range(limit if skipping or family.count <= limit else 0):
+        biases = {index: family.biases(index) for index in {member[i] for i in live}}
+        by_gate = zip(*(biases[member[i]] for i in live), strict=True)
+        before = state[live]
+        step = apply_layer(
+            algebra, family.first, before, rows, [algebra.matrix(b)[:, None] for b in by_gate]
+        )
+        state[live] = step.state
+        undecided[live] |= step.undecided
+        idle = skipping & (arithmetic.compare(step.state, before) == EQUAL).all(axis=(1, 2))
+        for place, i in enumerate(live):
+            if not idle[place]:
+                member[i], idle_piece_end[i] = member[i] + 1, 0
+            elif member[i] < idle_piece_end[i]:  # The member before was idle, and in this piece.
+                member[i] = idle_piece_end[i]
+            else:
+                idle_piece_end[i] = member[i] + _piece_length(arithmetic, family, step, place)
+                member[i] += 1
+        live = [i for i in live if member[i] < family.count and not undecided[i]]
+        if not live:
+            return Step(rows, state, undecided)
+    raise Undecided(
+        f"{family.name!r} has {brief(family.count)} layers, and under {arithmetic.name} more than "
+        f"{limit:,} of them would have to be run; raise --max-layers"
+    )
+
+
+def _can_skip(arithmetic: Arithmetic, family: Family) -> bool:
+    if arithmetic.kind != "real":
+        return False
+    if isinstance(family.first, FeedForward):
+        return family.first.activation == "relu"
+    swept = [step for step in family.steps if not all(map(is_plain_zero, step))]
+    return all(len(step) == 1 and family.first.scoring != "softmax" for step in swept)
+
+
+def _piece_length(arithmetic: Arithmetic, family: Family, step: Step, place: int) -> int:
+    """A number of members, from the one just run on, over which no gate changes its sign."""
+    length = family.count
+    for gate, changes in zip(step.gates, family.steps, strict=True):
+        for column, change in enumerate(changes):
+            if try_sign(change) is None:
+                return 1
+            for element in gate[place, :, column] if change else ():
+                distance = -Real(arithmetic.value(element)) / change
+                if try_sign(distance) != -1:
+                    length = min(length, _members_before(distance))
+    return length
+
+
+def _members_before(distance: Real) -> int:
+    """At most the number of i ≥ 0 with i < distance, but at least 1: the member itself."""
+    if (exact := plain_rational(distance)) is not None:
+        return max(1, int(exact.ceil()))
+    ball = enclose(distance, 128)
+    return int(ball.lower().min(arb(2**4096)).lower().fmpq().floor()) if ball > 2 else 1

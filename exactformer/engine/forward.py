@@ -1,0 +1,68 @@
+"""The forward pass."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from exactformer.arithmetic.base import Arithmetic, Array, Mask
+from exactformer.engine.attention import Ranking, rank
+from exactformer.engine.family import apply_family
+from exactformer.engine.inputs import Batch
+from exactformer.engine.layers import Step, apply_layer
+from exactformer.engine.linear import Algebra
+from exactformer.errors import located
+from exactformer.model.layers import Family, FeedForward
+from exactformer.model.model import Model
+
+
+@dataclass(frozen=True)
+class Trace:
+    model: Model
+    arithmetic: Arithmetic
+    steps: list[Step]
+    """The embedded input, and then one step for each layer."""
+    logits: Array | None
+    ranking: Ranking | None
+    undecided: Mask
+    """The inputs on which some hardmax could not be decided. Nothing may be read from those."""
+
+
+def forward(
+    model: Model,
+    batch: Batch,
+    arithmetic: Arithmetic,
+    *,
+    only_row: int | None = None,
+    plain: bool = False,
+) -> Trace:
+    """Run the model on a batch. The `plain` pass takes no shortcut that it can afford to leave.
+
+    After the last attention layer rows do not interact, so there `only_row` may be singled out.
+    """
+    arithmetic = arithmetic if plain else arithmetic.accelerated()
+    algebra = Algebra(arithmetic)
+    state = batch.state(algebra)
+    rows = np.arange(state.shape[1])
+    steps = [Step(rows, state, np.zeros(len(state), dtype=bool))]
+    last_mixing = [layer for layer in model.layers if not isinstance(layer, FeedForward)][-1:]
+    for layer in model.layers:
+        with located(f"layer {layer.name!r}"):
+            if isinstance(layer, Family):
+                steps.append(apply_family(algebra, layer, state, rows, plain=plain))
+            else:
+                if only_row is not None and layer in last_mixing:
+                    rows = rows[[only_row]]
+                steps.append(apply_layer(algebra, layer, state, rows))
+        state = steps[-1].state
+    logits = algebra.affine(state, model.readout.logits) if model.readout else None
+    ranking = None if logits is None else rank(arithmetic, logits)
+    undecided = np.any([step.undecided for step in steps], axis=0)
+    return Trace(model, arithmetic, steps, logits, ranking, undecided)
+
+
+def batch_size(model: Model, length: int, arithmetic: Arithmetic, rows: int | None = None) -> int:
+    """How many inputs to run at once, so that a layer's largest array has the preferred size."""
+    labels = model.readout.logits.outputs if model.readout else 0
+    gates = [gate.outputs for layer in model.layers for gate in layer.gates]
+    numbers = (rows or length) * max(length * model.width, labels, *gates)
+    return max(1, arithmetic.batch_size // numbers)

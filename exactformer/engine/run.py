@@ -1,0 +1,259 @@
+"""One input's share of a trace, in exact numbers: what a claim gets to read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, TypeVar, overload
+
+import numpy as np
+
+from exactformer.arithmetic.base import Array, Indices, Mask, Value
+from exactformer.arithmetic.catalogue import arithmetic_named
+from exactformer.arithmetic.real import ZERO, Real
+from exactformer.engine.attention import Block, HeadTrace, Ranking
+from exactformer.engine.forward import Trace, forward
+from exactformer.engine.inputs import as_input, embed
+from exactformer.engine.layers import Step
+from exactformer.errors import InputError, Undecided, brief, unknown
+from exactformer.model.layers import Affine, Vector
+from exactformer.model.model import Model, Readout, Token
+from exactformer.model.network import Network, as_model
+
+T = TypeVar("T")
+
+
+class NoAnswer(Exception):
+    """What was asked for is a tie, infinite or NaN. A claim that reads it is refuted."""
+
+
+@dataclass(frozen=True)
+class Tie:
+    labels: tuple[Token, ...]
+
+
+class ByRow(Sequence[T]):
+    """A list with an entry for each row. An entry is computed, and may fail, only if it is read."""
+
+    def __init__(self, length: int, entry: Callable[[int], T]) -> None:
+        self._rows, self._entry = range(length), entry
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @overload
+    def __getitem__(self, index: int) -> T: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[T]: ...
+    def __getitem__(self, index: int | slice) -> T | list[T]:
+        if isinstance(index, slice):
+            return [self._entry(row) for row in self._rows[index]]
+        return self._entry(self._rows[index])
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and self[:] == list(other)
+
+    def __repr__(self) -> str:
+        return repr(self[:])
+
+
+class Run:
+    """A forward pass on one input. `run["name"]` or `run[0]` is the stage after that layer."""
+
+    def __init__(self, trace: Trace, index: int) -> None:
+        if trace.undecided[index]:
+            raise too_close(trace, "the scores of a hardmax")
+        self._trace, self._index = trace, index
+        self._length = len(trace.steps[0].rows)
+
+    def __getitem__(self, layer: str | int) -> Stage:
+        names = [each.name for each in self._trace.model.layers]
+        if isinstance(layer, int) and -len(names) <= layer < len(names):
+            layer = names[layer]
+        if layer not in names:
+            raise unknown("layer", layer, names)
+        return Stage(self, self._trace.steps[names.index(str(layer)) + 1])
+
+    @property
+    def input(self) -> Stage:
+        """The embedded input, with its positions added."""
+        return Stage(self, self._trace.steps[0])
+
+    @property
+    def output(self) -> Stage:
+        return Stage(self, self._trace.steps[-1])
+
+    @property
+    def label(self) -> Token | Real:
+        """The model's answer: what the readout gives in its row."""
+        return self.labels[self._row(_readout(self._trace)[0].at)]
+
+    @property
+    def labels(self) -> Sequence[Token | Real]:
+        """What the readout gives in each row."""
+        return ByRow(self._length, self._label)
+
+    @property
+    def logits(self) -> Sequence[Vector]:
+        """Each row's logits, in the order of the labels."""
+        return self._vectors(_readout(self._trace)[1], self._trace.steps[-1].rows)
+
+    def _label(self, row: int) -> Token | Real:
+        found = decode(self._trace, self._index, _place(self._trace.steps[-1].rows, row))
+        if isinstance(found, Tie):
+            raise NoAnswer(f"the readout of row {row} is a tie between {brief(list(found.labels))}")
+        return _finite(found) if isinstance(found, float) else found
+
+    def _row(self, row: int) -> int:
+        if not -self._length <= row < self._length:
+            raise InputError(f"there is no row {row} in an input of {self._length} rows")
+        return row % self._length
+
+    def _number(self, element: Any) -> Real:
+        return _finite(self._trace.arithmetic.value(element))
+
+    def _vectors(self, array: Array, rows: Indices) -> Sequence[Vector]:
+        mine = array[self._index]
+        return ByRow(self._length, lambda row: tuple(map(self._number, mine[_place(rows, row)])))
+
+
+class Stage:
+    """The rows after one layer. `stage["name"][i]` is a named coordinate or form of row i."""
+
+    def __init__(self, run: Run, step: Step) -> None:
+        self._run, self._step = run, step
+
+    def __getitem__(self, name: str) -> Sequence[Any]:
+        """A number for each row if the name has size 1, and a tuple of numbers if it is larger."""
+        named = self._run._trace.model.named
+        if name not in named:
+            raise unknown("coordinate or form", name, named)
+        return ByRow(self._run._length, lambda row: self._read(named[name], row))
+
+    @property
+    def rows(self) -> Sequence[Vector]:
+        return self._run._vectors(self._step.state, self._step.rows)
+
+    def attends(self, row: int, head: int = 0) -> set[int]:
+        """The rows that a hardmax takes. Under softmax, those with the top score."""
+        return self._ranked(row, head, lambda block: block.attended)
+
+    def best(self, row: int, head: int = 0) -> set[int]:
+        """The rows with the top score, before any tie is broken."""
+        return self._ranked(row, head, lambda block: block.ranking.best)
+
+    def scores(self, row: int, head: int = 0) -> dict[int, Real]:
+        """The score of each row that `row` reads."""
+        reads, block, at = self._block(row, head)
+        return self._by_neighbour(reads, block.scores[at]) if block else {}
+
+    def weights(self, row: int, head: int = 0) -> dict[int, Real]:
+        """The attention weight of each row that `row` reads."""
+        reads, block, at = self._block(row, head)
+        if block and block.weights is not None:
+            return self._by_neighbour(reads, block.weights[at])
+        taken = self.attends(row, head)
+        shares = self._run._trace.arithmetic.array([Real(Fraction(1, len(taken) or 1))])
+        return {j: self._run._number(shares[0]) if j in taken else ZERO for j in reads.tolist()}
+
+    def margin(self, row: int, head: int = 0) -> Real | None:
+        """The top score less the best score below it, or None if there is none below it."""
+        best, scores = self.best(row, head), self.scores(row, head)
+        lower = [score for j, score in scores.items() if j not in best]
+        margin: Real | None = scores[min(best)] - max(lower) if lower else None
+        return margin
+
+    def values(self, head: int = 0) -> Sequence[Vector]:
+        """The value vector that each row offers to the head."""
+        return self._run._vectors(self._head(head).values, np.arange(self._run._length))
+
+    def results(self, head: int = 0) -> Sequence[Vector]:
+        """Each row's weighted sum of values, before the head's output matrix."""
+        return self._run._vectors(self._head(head).results, self._step.rows)
+
+    def _read(self, form: Affine, row: int) -> Real | Vector:
+        # Exact in every arithmetic: a form is how a claim looks at a row, not part of the model.
+        elements = self._step.state[self._run._index, _place(self._step.rows, row)]
+        totals = list(form.bias)
+        for source in form.reads:
+            number = self._run._number(elements[source])
+            for target, weight in form.weight[source].items():
+                totals[target] += weight * number
+        return totals[0] if len(totals) == 1 else tuple(totals)
+
+    def _ranked(self, row: int, head: int, mask: Callable[[Block], Mask]) -> set[int]:
+        reads, block, at = self._block(row, head)
+        if block is None:
+            return set()
+        if block.ranking.nan[at]:
+            raise NoAnswer(f"a score in row {row} is NaN")
+        if block.ranking.unknown[at]:
+            raise too_close(self._run._trace, f"the scores of row {row}")
+        return set(reads[mask(block)[at]].tolist())
+
+    def _head(self, head: int) -> HeadTrace:
+        if not 0 <= head < len(self._step.heads):
+            raise InputError(f"there is no head {head} here: the stage has {len(self._step.heads)}")
+        return self._step.heads[head]
+
+    def _block(self, row: int, head: int) -> tuple[Indices, Block | None, tuple[int, int]]:
+        block, place = find_block(self._head(head), self._run._row(row))
+        reads = block.reads[place % len(block.reads)] if block else np.arange(0)
+        return reads, block, (self._run._index, place)
+
+    def _by_neighbour(self, reads: Indices, elements: Array) -> dict[int, Real]:
+        return dict(zip(reads.tolist(), map(self._run._number, elements), strict=True))
+
+
+def run(model: Model | Network, input: Any, *, arithmetic: str = "exact") -> Run:
+    """One forward pass on a list of tokens, or of rows of numbers if there is no embedding."""
+    built = as_model(model)
+    batch = embed(built, [as_input(built, input)])
+    return Run(forward(built, batch, arithmetic_named(arithmetic)), 0)
+
+
+def decode(trace: Trace, index: int, place: int) -> Token | Value | Tie:
+    """What the readout gives at one place of the last state."""
+    readout, _, ranking = _readout(trace)
+    if readout.labels is None or ranking.nan[index, place]:
+        return trace.arithmetic.value(ranking.top[index, place, 0])
+    if ranking.unknown[index, place]:
+        raise too_close(trace, "the logits")
+    best = [readout.labels[i] for i in np.flatnonzero(ranking.best[index, place])]
+    if len(best) > 1 and readout.ties == "fail":
+        return Tie(tuple(best))
+    return best[-1 if readout.ties == "last" else 0]
+
+
+def find_block(head: HeadTrace, row: int) -> tuple[Block | None, int]:
+    """The block that holds a row, and its place there. A row that reads nothing has none."""
+    for block in head.blocks:
+        if (places := np.flatnonzero(block.rows == row)).size:
+            return block, int(places[0])
+    return None, 0
+
+
+def too_close(trace: Trace, what: str) -> Undecided:
+    name = trace.arithmetic.name
+    remedy = "raise --max-bits" if name == "exact" else "give --arithmetic more bits, or exact"
+    return Undecided(f"{what} are too close for {name} to rank; {remedy}")
+
+
+def _readout(trace: Trace) -> tuple[Readout, Array, Ranking]:
+    if trace.model.readout is None or trace.logits is None or trace.ranking is None:
+        raise InputError("the model has no readout")
+    return trace.model.readout, trace.logits, trace.ranking
+
+
+def _place(rows: Indices, row: int) -> int:
+    """Where a step keeps a row. It keeps either all of them, or one that was singled out."""
+    if len(rows) == 1 and rows[0] != row:
+        raise LookupError(f"row {row} was not computed")
+    return row if len(rows) > 1 else 0
+
+
+def _finite(value: Value) -> Real:
+    if isinstance(value, float):
+        raise NoAnswer(f"a value that the claim reads is {value}")
+    return value

@@ -1,0 +1,89 @@
+"""Reading JSON without rounding a digit, and writing files without ever leaving half of one."""
+
+import json
+import os
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from exactformer.arithmetic.real import Real
+from exactformer.errors import InputError, brief
+
+MAX_INTEGER_DIGITS = 100
+
+
+@dataclass(frozen=True)
+class Numeral:
+    """A JSON number as it was written. It is parsed later, where an error can name its place."""
+
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+def as_number(value: Any) -> Real:
+    return Real(value.text if isinstance(value, Numeral) else value)
+
+
+def read_json(path: str | os.PathLike[str]) -> Any:
+    """Read a file, or standard input for "-". Errors leave it to the caller to name the file."""
+    try:
+        data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
+        return json.loads(
+            data,
+            parse_float=Numeral,
+            parse_constant=Numeral,
+            parse_int=lambda text: int(text) if len(text) <= MAX_INTEGER_DIGITS else Numeral(text),
+            object_pairs_hook=_without_repeats,
+        )
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError("it is not JSON: it is not even text in UTF-8") from None
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise InputError(f"{place}: not valid JSON: {error.msg}") from None
+    except RecursionError:
+        raise InputError("its lists are nested too deeply") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    result: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in result:
+            raise InputError(f"the key {brief(name)} appears twice in one object")
+        result[name] = value
+    return result
+
+
+def json_text(value: Any, indent: str = "") -> str:
+    """Indented JSON in which a short list, such as a matrix's row, stays on one line."""
+    flat = json.dumps(value, ensure_ascii=False)
+    items = value.values() if isinstance(value, dict) else value
+    if not isinstance(value, dict | list) or len(flat) + len(indent) <= 88:
+        return flat
+    if isinstance(value, list) and not any(isinstance(item, dict | list) for item in items):
+        return flat
+    inner = indent + "  "
+    lines = [json_text(item, inner) for item in items]
+    if isinstance(value, dict):
+        lines = [f"{json_text(name)}: {line}" for name, line in zip(value, lines, strict=True)]
+    return f"{flat[0]}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{flat[-1]}"
+
+
+def write_atomically(path: str | os.PathLike[str], text: str) -> None:
+    target = Path(path)
+    try:
+        if target.exists() and not target.is_file():  # A pipe or a device cannot be replaced.
+            target.write_text(text, encoding="utf-8")
+            return
+        target = target.resolve()
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".exactformer-") as folder:
+            draft = Path(folder, target.name)
+            draft.write_text(text, encoding="utf-8")
+            draft.replace(target)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write it: {error.strerror}") from None

@@ -1,0 +1,257 @@
+"""Reading a model file. Every error names the file, the place in it and the cause."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from exactformer.arithmetic.real import ZERO, Real
+from exactformer.engine.inputs import Input, as_input
+from exactformer.errors import InputError, brief, located, unknown
+from exactformer.formats.files import as_number, read_json
+from exactformer.model.layers import (
+    Affine,
+    Attention,
+    Family,
+    FeedForward,
+    Head,
+    Layer,
+    Pattern,
+    Vector,
+    as_pattern,
+)
+from exactformer.model.model import Embedding, Model, Readout, Token, as_token
+
+FORMAT = "exactformer-model/1"
+MAX_SIDE = 1 << 20
+_OPTIONAL_PARTS = ("width", "embedding", "positions", "readout")
+T = TypeVar("T")
+_KINDS = {
+    dict: "an object",
+    list: "a list",
+    str: "a string",
+    int: "an integer",
+    bool: "true or false",
+}
+
+
+class Node:
+    """A part of a JSON document that knows its path."""
+
+    def __init__(self, data: Any, path: str = "") -> None:
+        self.data, self.path = data, path
+
+    def convert(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Call the function, by default on this node's data, and blame this node for its errors."""
+        try:
+            return function(*(arguments or [self.data]))
+        except InputError as error:
+            raise self.error(str(error)) from None
+
+    def error(self, cause: str) -> InputError:
+        return InputError(f"{self.path}: {cause}" if self.path else cause)
+
+    def of_type(self, kind: type[T]) -> T:
+        if type(self.data) is not kind:
+            raise self.error(f"expected {_KINDS[kind]}, not {brief(self.data)}")
+        return self.data
+
+    def size(self) -> int:
+        if not 1 <= self.of_type(int) <= MAX_SIDE:
+            raise self.error(f"a size is from 1 to {MAX_SIDE:,}, not {self.data}")
+        return self.of_type(int)
+
+    def items(self, length: int | None = None) -> list["Node"]:
+        items = self.of_type(list)
+        if length is not None and len(items) != length:
+            raise self.error(f"expected {length} entries, not {len(items)}")
+        return [Node(item, f"{self.path}[{index}]") for index, item in enumerate(items)]
+
+    def entries(self) -> dict[str, "Node"]:
+        prefix = f"{self.path}." if self.path else ""
+        return {name: Node(item, prefix + name) for name, item in self.of_type(dict).items()}
+
+    def fields(self, *required: str, **defaults: Any) -> dict[str, "Node"]:
+        """The entries of an object with just these keys. A default of None leaves its key out."""
+        for name in self.of_type(dict):
+            if name not in (*required, *defaults):
+                raise self.error(str(unknown("key", name, [*required, *defaults])))
+        for name in required:
+            if name not in self.data:
+                raise self.error(f"the key {name!r} is missing")
+        present = {name: value for name, value in defaults.items() if value is not None}
+        return Node(present | self.data, self.path).entries()
+
+    def number(self) -> Real:
+        return self.convert(as_number)
+
+    def vector(self, length: int | None = None) -> Vector:
+        return tuple(item.number() for item in self.items(length))
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a model file."""
+    with located(str(path)):
+        return model_from_json(read_json(path))
+
+
+def load_input(path: str, model: Model) -> Input:
+    with located("standard input" if path == "-" else path):
+        document = Node(read_json(path), "input")
+        if model.embedding:
+            tokens = [item.convert(as_token) for item in document.items()]
+            for item, token in zip(document.items(), tokens, strict=True):
+                item.convert(model.embedding.vector, token)
+            return as_input(model, tokens)
+        return as_input(model, [row.vector(model.width) for row in document.items()])
+
+
+def model_from_json(data: Any) -> Model:
+    found = data.get("format") if isinstance(data, dict) else None
+    if found != FORMAT:
+        has = "no format" if found is None else f"the format {brief(found)}"
+        raise InputError(f'it has {has}; this version reads "format": "{FORMAT}"')
+    fields = Node(data).fields(
+        "format", "layers", coordinates={}, forms={}, **dict.fromkeys(_OPTIONAL_PARTS)
+    )
+    layers = tuple(_layer(node, f"layer-{i}") for i, node in enumerate(fields["layers"].items()))
+    embedding = _embedding(fields["embedding"]) if "embedding" in fields else None
+    positions = None
+    if "positions" in fields:
+        positions = tuple(row.vector() for row in fields["positions"].items())
+    readout = _readout(fields["readout"]) if "readout" in fields else None
+    widths = [fields["width"].size()] if "width" in fields else []
+    widths += [len(vector) for vector in embedding.vectors()][:1] if embedding else []
+    widths += [layer.gates[0].inputs for layer in layers[:1]]
+    widths += [readout.logits.inputs] if readout else []
+    if not widths:
+        raise InputError("a model without layers must give its width")
+    coordinates = {name: node.size() for name, node in fields["coordinates"].entries().items()}
+    forms = {name: _affine(node) for name, node in fields["forms"].entries().items()}
+    return Model(widths[0], layers, embedding, positions, readout, coordinates, forms)
+
+
+def _layer(node: Node, name: str) -> Layer:
+    readers: dict[str, Callable[[Node, str], Layer]] = {
+        "attention": _attention,
+        "feedforward": _feedforward,
+        "family": _family,
+    }
+    kind = node.of_type(dict).get("type")
+    if not isinstance(kind, str) or kind not in readers:
+        raise node.error(str(unknown("layer type", kind, readers)))
+    return readers[kind](node, name)
+
+
+def _attention(node: Node, name: str) -> Attention:
+    fields = node.fields(
+        "type", "scoring", "heads", name=name, scale=1, pattern="full", residual=True
+    )
+    return node.convert(
+        Attention,
+        fields["name"].of_type(str),
+        tuple(map(_head, fields["heads"].items())),
+        fields["scoring"].of_type(str),
+        fields["scale"].number(),
+        _pattern(fields["pattern"]),
+        fields["residual"].of_type(bool),
+    )
+
+
+def _head(node: Node) -> Head:
+    maps = {
+        name: _affine(x) for name, x in node.fields("query", "key", "value", output=None).items()
+    }
+    return Head(**{"output": Affine.identity(maps["value"].outputs), **maps})
+
+
+def _pattern(node: Node) -> Pattern:
+    if isinstance(node.data, str):
+        return node.convert(as_pattern)
+    rows = node.fields("neighbors")["neighbors"].items()
+    return node.convert(as_pattern, [row.of_type(list) for row in rows])
+
+
+def _feedforward(node: Node, name: str) -> FeedForward:
+    fields = node.fields("type", "hidden", "output", name=name, activation="relu", residual=True)
+    return node.convert(
+        FeedForward,
+        fields["name"].of_type(str),
+        _affine(fields["hidden"]),
+        _affine(fields["output"]),
+        fields["activation"].of_type(str),
+        fields["residual"].of_type(bool),
+    )
+
+
+def _family(node: Node, name: str) -> Family:
+    fields = node.fields("type", "count", "steps", "first")
+    count = fields["count"].convert(Real.fraction, fields["count"].number())
+    if count < 1 or count.denominator != 1:
+        raise fields["count"].error("expected a positive integer")
+    if fields["first"].of_type(dict).get("type") == "family":
+        raise fields["first"].error("a family's members cannot be families")
+    steps = tuple(step.vector() for step in fields["steps"].items())
+    return node.convert(Family, _layer(fields["first"], name), count.numerator, steps)
+
+
+def _affine(node: Node, fields: Mapping[str, Node] | None = None) -> Affine:
+    fields = fields or node.fields("weight", bias=None)
+    weight = fields["weight"]
+    inputs, outputs, entries = (_sparse if isinstance(weight.data, dict) else _dense)(weight)
+    bias = fields["bias"].vector(outputs) if "bias" in fields else (ZERO,) * outputs
+    return Affine.sparse(inputs, entries, bias)
+
+
+_Matrix = tuple[int, int, Sequence[tuple[int, int, Real]]]
+
+
+def _dense(node: Node) -> _Matrix:
+    rows = node.items()
+    if not rows or not (columns := len(rows[0].items())):
+        raise node.error("a matrix needs at least one row and one column")
+    entries = [(i, j, x) for i, row in enumerate(rows) for j, x in enumerate(row.vector(columns))]
+    return len(rows), columns, entries
+
+
+def _sparse(node: Node) -> _Matrix:
+    fields = node.fields("shape", "entries")
+    rows, columns = (side.size() for side in fields["shape"].items(2))
+    entries = {}
+    for entry in fields["entries"].items():
+        row, column, number = entry.items(3)
+        place = row.of_type(int), column.of_type(int)
+        if place[0] not in range(rows) or place[1] not in range(columns) or place in entries:
+            raise entry.error(
+                f"{list(place)} is outside the {rows}×{columns} matrix, or listed twice"
+            )
+        entries[place] = number.number()
+    return rows, columns, [(*place, number) for place, number in entries.items()]
+
+
+def _embedding(node: Node) -> Embedding:
+    fields = node.fields(tokens=[], kinds={})
+    kinds = {kind: tuple(map(_table, x.items())) for kind, x in fields["kinds"].entries().items()}
+    tokens = _table(fields["tokens"])
+    if not (tokens or kinds) or not all(tables and all(tables) for tables in kinds.values()):
+        raise node.error("it needs tokens or kinds, and each kind needs tables that are not empty")
+    return node.convert(Embedding, tokens, kinds)
+
+
+def _table(node: Node) -> dict[Token, Vector]:
+    table = {}
+    for entry in node.items():
+        fields = entry.fields("token", "vector")
+        token = fields["token"].convert(as_token)
+        if token in table:
+            raise entry.error(f"the token {brief(token)} is listed twice")
+        table[token] = fields["vector"].vector()
+    return table
+
+
+def _readout(node: Node) -> Readout:
+    fields = node.fields("weight", bias=None, labels=None, at=-1, ties="fail")
+    labels = None
+    if "labels" in fields:
+        labels = tuple(label.convert(as_token) for label in fields["labels"].items())
+    at, ties = fields["at"].of_type(int), fields["ties"].of_type(str)
+    return node.convert(Readout, _affine(node, fields), labels, at, ties)

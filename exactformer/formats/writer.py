@@ -1,0 +1,95 @@
+"""Writing a model file."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from exactformer.arithmetic.real import ZERO, Real, is_plain_zero, plain_rational
+from exactformer.arithmetic.syntax import formula
+from exactformer.formats.files import json_text, write_atomically
+from exactformer.formats.reader import FORMAT
+from exactformer.model.layers import Affine, Family, FeedForward, Layer, Vector
+from exactformer.model.model import Model, Token
+from exactformer.model.network import Network, as_model
+
+MAX_DENSE_ENTRIES = 10_000
+
+
+def save(model: Model | Network, path: str | os.PathLike[str]) -> None:
+    """Write a model file, from which `load` gives back exactly these weights."""
+    write_atomically(path, json_text(model_to_json(as_model(model))) + "\n")
+
+
+def model_to_json(model: Model) -> dict[str, Any]:
+    document: dict[str, Any] = {"format": FORMAT}
+    if not model.layers:
+        document["width"] = model.width
+    if model.coordinates:
+        document["coordinates"] = dict(model.coordinates)
+    if model.forms:
+        document["forms"] = {name: _affine(form) for name, form in model.forms.items()}
+    if embedding := model.embedding:
+        kinds = {kind: list(map(_table, tables)) for kind, tables in embedding.kinds.items()}
+        parts = {"tokens": _table(embedding.tokens), "kinds": kinds}
+        document["embedding"] = {name: part for name, part in parts.items() if part}
+    if model.positions is not None:
+        document["positions"] = list(map(_vector, model.positions))
+    document["layers"] = list(map(_layer, model.layers))
+    if readout := model.readout:
+        labels = {"labels": list(readout.labels), "ties": readout.ties} if readout.labels else {}
+        document["readout"] = {**labels, "at": readout.at, **_affine(readout.logits)}
+    return document
+
+
+def _layer(layer: Layer) -> dict[str, Any]:
+    if isinstance(layer, Family):
+        count, steps = number(Real(layer.count)), list(map(_vector, layer.steps))
+        return {"type": "family", "count": count, "steps": steps, "first": _layer(layer.first)}
+    if isinstance(layer, FeedForward):
+        return {
+            "type": "feedforward",
+            "name": layer.name,
+            "activation": layer.activation,
+            "residual": layer.residual,
+            "hidden": _affine(layer.hidden),
+            "output": _affine(layer.output),
+        }
+    pattern = layer.pattern
+    return {
+        "type": "attention",
+        "name": layer.name,
+        "scoring": layer.scoring,
+        "scale": number(layer.scale),
+        "pattern": pattern if isinstance(pattern, str) else {"neighbors": list(map(list, pattern))},
+        "residual": layer.residual,
+        "heads": [{name: _affine(x) for name, x in vars(head).items()} for head in layer.heads],
+    }
+
+
+def _affine(mapping: Affine) -> dict[str, Any]:
+    size, columns = mapping.inputs * mapping.outputs, range(mapping.outputs)
+    weight: Any
+    if size <= MAX_DENSE_ENTRIES or 4 * sum(map(len, mapping.weight)) > size:
+        weight = [[number(row.get(j, ZERO)) for j in columns] for row in mapping.weight]
+    else:
+        entries = [
+            [i, j, number(x)] for i, row in enumerate(mapping.weight) for j, x in row.items()
+        ]
+        weight = {"shape": [mapping.inputs, mapping.outputs], "entries": entries}
+    unbiased = all(map(is_plain_zero, mapping.bias))
+    return {"weight": weight} if unbiased else {"weight": weight, "bias": _vector(mapping.bias)}
+
+
+def _table(table: Mapping[Token, Vector]) -> list[dict[str, Any]]:
+    return [{"token": token, "vector": _vector(vector)} for token, vector in table.items()]
+
+
+def _vector(vector: Vector) -> list[int | str]:
+    return list(map(number, vector))
+
+
+def number(x: Real) -> int | str:
+    """A string, unless it is an integer that any reader of JSON takes without rounding."""
+    value = plain_rational(x)
+    small = value is not None and value.q == 1 and value.height_bits() <= 53
+    return int(x.fraction()) if small else formula(x)

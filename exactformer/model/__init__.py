@@ -1,0 +1,1 @@
+"""A network as immutable data, and a builder that writes it with named coordinates."""

@@ -1,0 +1,131 @@
+"""Affine forms in named coordinates: what a head or a unit reads, without a matrix index."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from exactformer.arithmetic.real import ONE, ZERO, Real, is_plain_zero
+from exactformer.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Coordinate:
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Unit:
+    """The output of one ReLU."""
+
+    argument: Linear
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """The index of a layer within its family."""
+
+    count: int
+
+
+Variable: TypeAlias = Coordinate | Unit | Member | None
+Linear: TypeAlias = Mapping[Variable, Real]
+"""The non-zero coefficient of each variable. That of None is the constant term."""
+
+
+class Form:
+    """A vector of affine forms. It can be added, scaled by a number, indexed and sliced."""
+
+    _op_priority = 100.0  # SymPy leaves mixed operations to the operand that ranks higher.
+
+    def __init__(self, components: Iterable[Linear]) -> None:
+        self.components = tuple(components)
+
+    def __len__(self) -> int:
+        return len(self.components)
+
+    def __iter__(self) -> Iterator[Form]:
+        return (Form([component]) for component in self.components)
+
+    def __getitem__(self, index: int | slice) -> Form:
+        if isinstance(index, slice):
+            return Form(self.components[index])
+        return Form([self.components[index]])
+
+    def __add__(self, other: Any) -> Form:
+        return Form(map(_add, self.components, self._matching(other).components))
+
+    __radd__ = __add__
+
+    def __sub__(self, other: Any) -> Form:
+        return self + -self._matching(other)
+
+    def __rsub__(self, other: Any) -> Form:
+        return self._matching(other) - self
+
+    def __neg__(self) -> Form:
+        return self * -1
+
+    def __mul__(self, factor: Any) -> Form:
+        if isinstance(factor, Form):
+            raise InputError("a product of two forms is not linear; attention multiplies them")
+        return Form(_scale(component, Real(factor)) for component in self.components)
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, divisor: Any) -> Form:
+        return self * Real(1 / Real(divisor))
+
+    def dot(self, vector: Iterable[Any]) -> Form:
+        """The scalar product with a vector of numbers."""
+        factors = [Real(entry) for entry in vector]
+        if len(factors) != len(self):
+            raise InputError(f"a form of size {len(self)} is dotted with {len(factors)} numbers")
+        total: Linear = {}
+        for component, factor in zip(self.components, factors, strict=True):
+            total = _add(total, _scale(component, factor))
+        return Form([total])
+
+    def _matching(self, other: Any) -> Form:
+        """`other` as a form of this size. A single number is repeated."""
+        if not isinstance(other, Form | list | tuple):
+            other = [other] * len(self)
+        form = as_form(other)
+        if len(form) != len(self):
+            raise InputError(f"forms of sizes {len(self)} and {len(form)} cannot be added")
+        return form
+
+
+def as_form(value: Any) -> Form:
+    """A form, a number, or a list of these laid end to end."""
+    if isinstance(value, Form):
+        return value
+    if isinstance(value, list | tuple):
+        return Form(component for part in value for component in as_form(part).components)
+    return Form([_scale({None: ONE}, Real(value))])
+
+
+def relu(form: Any) -> Form:
+    """One hidden unit for each component of `form`, to be used in `Network.feedforward`."""
+    return Form({Unit(component): ONE} for component in as_form(form).components)
+
+
+def sweep(first: Any, last: Any, step: Any) -> Form:
+    """A number that runs from `first` to `last`. A layer that uses it is repeated for each value.
+
+    It may appear in queries and inside `relu`. The layers are never built one by one.
+    """
+    steps = ((Real(last) - Real(first)) / Real(step)).fraction()
+    if steps < 0 or steps.denominator != 1:
+        raise InputError(f"steps of {Real(step)} do not lead from {Real(first)} to {Real(last)}")
+    return Form([{Member(steps.numerator + 1): Real(step)}]) + Real(first)
+
+
+def _add(left: Linear, right: Linear) -> Linear:
+    total = {**left, **{x: left.get(x, ZERO) + c for x, c in right.items()}}
+    return {x: c for x, c in total.items() if not is_plain_zero(c)}
+
+
+def _scale(linear: Linear, factor: Real) -> Linear:
+    return {} if is_plain_zero(factor) else {x: c * factor for x, c in linear.items()}

@@ -1,0 +1,188 @@
+"""Layers as data. Tokens are rows, so an affine map is x · weight + bias."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeAlias
+
+from exactformer.arithmetic.real import ONE, ZERO, Real, is_plain_zero
+from exactformer.errors import InputError, brief, located, unknown
+
+Vector: TypeAlias = tuple[Real, ...]
+Pattern: TypeAlias = str | tuple[tuple[int, ...], ...]
+"""A name, or for each row the rows that it reads, in increasing order."""
+
+SCORINGS = ("softmax", "average-hardmax", "leftmost-hardmax", "rightmost-hardmax")
+PATTERNS = ("full", "causal")
+ACTIVATIONS = ("relu",)
+
+
+@dataclass(frozen=True, eq=False)
+class Affine:
+    weight: tuple[Mapping[int, Real], ...]
+    """For each input, its non-zero weights by output."""
+    bias: Vector
+
+    @staticmethod
+    def sparse(inputs: int, entries: Iterable[tuple[int, int, Real]], bias: Vector) -> "Affine":
+        weight: tuple[dict[int, Real], ...] = tuple({} for _ in range(inputs))
+        for row, column, entry in entries:
+            if not is_plain_zero(entry):
+                weight[row][column] = entry
+        return Affine(weight, bias)
+
+    @staticmethod
+    def identity(size: int) -> "Affine":
+        return Affine(tuple({i: ONE} for i in range(size)), (ZERO,) * size)
+
+    @property
+    def inputs(self) -> int:
+        return len(self.weight)
+
+    @property
+    def outputs(self) -> int:
+        return len(self.bias)
+
+    @cached_property
+    def reads(self) -> list[int]:
+        """The inputs on which the result depends."""
+        return [i for i, row in enumerate(self.weight) if row]
+
+    def require(self, name: str, inputs: int, outputs: int | None = None) -> None:
+        wanted = self.outputs if outputs is None else outputs
+        if (self.inputs, self.outputs) != (inputs, wanted):
+            raise InputError(
+                f"{name}.weight is {self.inputs}×{self.outputs}, but must be {inputs}×{wanted} "
+                "(a row for each input, a column for each output)"
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    query: Affine
+    key: Affine
+    value: Affine
+    output: Affine
+
+
+@dataclass(frozen=True, eq=False)
+class Attention:
+    name: str
+    heads: tuple[Head, ...]
+    scoring: str
+    scale: Real = ONE
+    pattern: Pattern = "full"
+    residual: bool = True
+
+    def __post_init__(self) -> None:
+        if self.scoring not in SCORINGS:
+            raise unknown("scoring", self.scoring, SCORINGS)
+        if not self.heads:
+            raise InputError("an attention layer needs at least one head")
+
+    @property
+    def gates(self) -> tuple[Affine, ...]:
+        """The maps that feed the layer's non-linear part, and whose biases a family sweeps."""
+        return tuple(head.query for head in self.heads)
+
+    def width_after(self, width: int) -> int:
+        after = width if self.residual else self.heads[0].output.outputs
+        for index, head in enumerate(self.heads):
+            head.query.require(f"heads[{index}].query", width)
+            head.key.require(f"heads[{index}].key", width, head.query.outputs)
+            head.value.require(f"heads[{index}].value", width)
+            head.output.require(f"heads[{index}].output", head.value.outputs, after)
+        return after
+
+
+@dataclass(frozen=True, eq=False)
+class FeedForward:
+    name: str
+    hidden: Affine
+    output: Affine
+    activation: str = "relu"
+    residual: bool = True
+
+    def __post_init__(self) -> None:
+        if self.activation not in ACTIVATIONS:
+            raise unknown("activation", self.activation, ACTIVATIONS)
+
+    @property
+    def gates(self) -> tuple[Affine, ...]:
+        return (self.hidden,)
+
+    def width_after(self, width: int) -> int:
+        self.hidden.require("hidden", width)
+        self.output.require("output", self.hidden.outputs, width if self.residual else None)
+        return self.output.outputs
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """`count` layers in a row. Member i is `first` with i · steps added to its gates' biases."""
+
+    first: Attention | FeedForward
+    count: int
+    steps: tuple[Vector, ...]
+
+    def __post_init__(self) -> None:
+        sizes = [gate.outputs for gate in self.gates]
+        if [len(step) for step in self.steps] != sizes:
+            raise InputError(f"steps must hold one vector for each swept bias, of sizes {sizes}")
+
+    @property
+    def name(self) -> str:
+        return self.first.name
+
+    @property
+    def gates(self) -> tuple[Affine, ...]:
+        return self.first.gates
+
+    def biases(self, member: int) -> list[Vector]:
+        return [
+            tuple(bias + member * change for bias, change in zip(gate.bias, step, strict=True))
+            for gate, step in zip(self.gates, self.steps, strict=True)
+        ]
+
+    def member(self, index: int) -> Attention | FeedForward:
+        pairs = zip(self.gates, self.biases(index), strict=True)
+        gates = [replace(gate, bias=bias) for gate, bias in pairs]
+        if isinstance(self.first, FeedForward):
+            return replace(self.first, hidden=gates[0])
+        heads = zip(self.first.heads, gates, strict=True)
+        return replace(self.first, heads=tuple(replace(head, query=gate) for head, gate in heads))
+
+    def width_after(self, width: int) -> int:
+        if self.first.width_after(width) != width:
+            raise InputError("the members of a family must keep the width")
+        return width
+
+
+Layer: TypeAlias = Attention | FeedForward | Family
+
+
+def as_pattern(pattern: Any) -> Pattern:
+    """Check a pattern's name, or its lists of neighbours."""
+    if isinstance(pattern, str):
+        if pattern not in PATTERNS:
+            raise unknown("pattern", pattern, PATTERNS)
+        return pattern
+    if not isinstance(pattern, Sequence) or not pattern:
+        raise InputError("a pattern is a name, or lists for each row the rows that it reads")
+    rows = []
+    for row, listed in enumerate(pattern):
+        with located(f"neighbors[{row}]"):
+            rows.append(_neighbours(listed, len(pattern)))
+    return tuple(rows)
+
+
+def _neighbours(listed: Any, length: int) -> tuple[int, ...]:
+    if not isinstance(listed, Iterable):
+        raise InputError(f"expected a list of rows, not {brief(listed)}")
+    reads = list(listed)
+    for row in reads:
+        if type(row) is not int or not 0 <= row < length:
+            raise InputError(f"{brief(row)} is not a row; rows run from 0 to {length - 1}")
+    if len(set(reads)) < len(reads):
+        raise InputError("a row is listed twice")
+    return tuple(sorted(reads))

@@ -1,0 +1,144 @@
+"""A whole network as data: embeddings, layers, a readout, and names for its coordinates."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from numbers import Integral
+from typing import Any, TypeAlias
+
+from exactformer.arithmetic.real import ONE, ZERO, add
+from exactformer.errors import InputError, brief, located, unknown
+from exactformer.model.layers import Affine, Family, Layer, Vector
+
+Token: TypeAlias = int | str | tuple["Token", ...]
+"""Labels are tokens too."""
+
+READOUT_TIES = ("fail", "first", "last")
+
+
+def as_token(token: Any) -> Token:
+    if isinstance(token, int | str):
+        return token
+    if isinstance(token, tuple | list):
+        return tuple(map(as_token, token))
+    if isinstance(token, Integral):
+        return int(token)
+    raise InputError(f"a token is a string, an integer or a list of those, not {brief(token)}")
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    tokens: Mapping[Token, Vector]
+    kinds: Mapping[str, tuple[Mapping[Token, Vector], ...]]
+    """The token (kind, a, b, …) is the sum of a's entry in its kind's first table, b's in the
+    second, and so on. Thus n² tokens cost 2n vectors."""
+
+    def __post_init__(self) -> None:
+        for token in self.tokens:
+            if self.kind_of(token) is not None:
+                raise InputError(f"the token {brief(token)} is embedded both alone and by its kind")
+
+    def kind_of(self, token: Any) -> str | None:
+        head = token[0] if isinstance(token, tuple) and token else None
+        return head if isinstance(head, str) and head in self.kinds else None
+
+    def vector(self, token: Any) -> Vector:
+        kind = self.kind_of(token)
+        try:
+            if kind is None:
+                return self.tokens[token]
+            parts = [table[part] for table, part in zip(self.kinds[kind], token[1:], strict=True)]
+        except (KeyError, ValueError):
+            raise InputError(
+                f"the token {brief(token)} is not in the vocabulary, which has {self._examples()}"
+            ) from None
+        total = parts[0]
+        for part in parts[1:]:
+            total = tuple(map(add, total, part))
+        return total
+
+    def vectors(self) -> Iterator[Vector]:
+        for table in [self.tokens, *(table for tables in self.kinds.values() for table in tables)]:
+            yield from table.values()
+
+    def _examples(self) -> str:
+        compound = [(kind, *(next(iter(t)) for t in tables)) for kind, tables in self.kinds.items()]
+        return "tokens such as " + ", ".join(map(brief, [*list(self.tokens)[:4], *compound]))
+
+
+@dataclass(frozen=True, eq=False)
+class Readout:
+    """Labels a row by its largest logit. Without `labels`, its one output is a number."""
+
+    logits: Affine
+    labels: tuple[Token, ...] | None
+    at: int = -1
+    """The row that holds the model's answer."""
+    ties: str = "fail"
+
+    def __post_init__(self) -> None:
+        if self.ties not in READOUT_TIES:
+            raise unknown("tie rule", self.ties, READOUT_TIES)
+        if self.labels is not None and not 0 < len(set(self.labels)) == len(self.labels):
+            raise InputError("a readout needs at least one label, and no label twice")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A network's weights. Make one with `Network` or `load`."""
+
+    width: int
+    layers: tuple[Layer, ...]
+    embedding: Embedding | None = None
+    positions: tuple[Vector, ...] | None = None
+    readout: Readout | None = None
+    coordinates: Mapping[str, int] = field(default_factory=dict)
+    """The name and size of each block of coordinates, in order."""
+    forms: Mapping[str, Affine] = field(default_factory=dict)
+    """Further named functions of a row. They are for reading, and no part of the network."""
+
+    def __post_init__(self) -> None:
+        width = self.width
+        for index, layer in enumerate(self.layers):
+            with located(f"layers[{index}]"):
+                width = layer.width_after(width)
+                if width != self.width and (self.coordinates or self.forms):
+                    raise InputError("a model with named coordinates must keep its width")
+        if self.readout:
+            labels = self.readout.labels
+            self.readout.logits.require("readout", width, len(labels) if labels else 1)
+        for name, form in self.forms.items():
+            form.require(f"forms.{name}", self.width)
+        if self.coordinates and sum(self.coordinates.values()) != self.width:
+            raise InputError(f"the sizes of the coordinates must add up to the width, {self.width}")
+        vectors = [*(self.embedding.vectors() if self.embedding else ()), *(self.positions or ())]
+        if any(len(vector) != self.width for vector in vectors):
+            raise InputError(f"every token and position vector must have {self.width} entries")
+        for names in ([layer.name for layer in self.layers], [*self.coordinates, *self.forms]):
+            for name, count in Counter(names).items():
+                if count > 1:
+                    raise InputError(f"the name {brief(name)} is used twice")
+
+    @property
+    def depth(self) -> int:
+        """The number of layers, counting every member of a family."""
+        return sum(layer.count if isinstance(layer, Family) else 1 for layer in self.layers)
+
+    @cached_property
+    def named(self) -> Mapping[str, Affine]:
+        """Every coordinate block and form, as a function of a row."""
+        blocks, start = {}, 0
+        for name, size in self.coordinates.items():
+            entries = [(start + i, i, ONE) for i in range(size)]
+            blocks[name] = Affine.sparse(self.width, entries, (ZERO,) * size)
+            start += size
+        return {**blocks, **self.forms}
+
+    @property
+    def column_names(self) -> list[str]:
+        blocks = self.coordinates.items()
+        return [f"{name}[{i}]" if size > 1 else name for name, size in blocks for i in range(size)]
+
+    def __repr__(self) -> str:
+        return f"<Model of width {self.width} and depth {brief(self.depth)}>"
