@@ -1,0 +1,63 @@
+"""A proof checker for Transformer constructions. The names in `__all__` are its public API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from exactformer.arithmetic.functions import circle
+    from exactformer.arithmetic.real import Real
+    from exactformer.budget import Budget
+    from exactformer.claims.check import check
+    from exactformer.claims.conditions import eq, evaluate, ge, gt, le, lt, ne
+    from exactformer.claims.domains import functions, permutations, sequences
+    from exactformer.claims.parameters import Integer, Rational
+    from exactformer.claims.proof import Claim, Proof
+    from exactformer.claims.results import Result
+    from exactformer.claims.statements import Statement, distinct, forall, lookup
+    from exactformer.engine.run import NoAnswer, Run, run
+    from exactformer.errors import InputError, Undecided
+    from exactformer.formats.reader import load
+    from exactformer.formats.writer import save
+    from exactformer.model.forms import Form, relu, sweep
+    from exactformer.model.model import Model
+    from exactformer.model.network import Head, Network
+
+__all__ = [
+    "Budget", "Claim", "Form", "Head", "InputError", "Integer", "Model", "Network", "NoAnswer",
+    "Proof", "Rational", "Real", "Result", "Run", "Statement", "Undecided",
+    "check", "circle", "distinct", "eq", "evaluate", "forall", "functions", "ge", "gt", "le",
+    "load", "lookup", "lt", "ne", "permutations", "relu", "run", "save", "sequences", "sweep",
+]  # fmt: skip
+
+# Each name is imported on first use, so that `exactformer --help` waits for no numeric library.
+_HOMES = {
+    "arithmetic.functions": "circle",
+    "arithmetic.real": "Real",
+    "budget": "Budget",
+    "claims.check": "check",
+    "claims.conditions": "eq evaluate ge gt le lt ne",
+    "claims.domains": "functions permutations sequences",
+    "claims.parameters": "Integer Rational",
+    "claims.proof": "Claim Proof",
+    "claims.results": "Result",
+    "claims.statements": "Statement distinct forall lookup",
+    "engine.run": "NoAnswer Run run",
+    "errors": "InputError Undecided",
+    "formats.reader": "load",
+    "formats.writer": "save",
+    "model.forms": "Form relu sweep",
+    "model.model": "Model",
+    "model.network": "Head Network",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        for home, names in _HOMES.items():
+            if name in names.split():
+                globals()[name] = getattr(import_module(f"{__name__}.{home}"), name)
+                return globals()[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,1 @@
+"""Claims, their domains, and the core that gives each a verdict."""

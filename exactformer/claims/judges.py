@@ -1,0 +1,136 @@
+"""Judges see a statement's observations one by one, and point at the first that breaks it."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cmp_to_key
+from itertools import pairwise
+from typing import Any, Generic, TypeVar
+
+from exactformer.arithmetic.real import Real, compare, rational
+from exactformer.claims.conditions import Condition, equal
+from exactformer.claims.instance import Observation
+from exactformer.claims.statements import Distinct, Statement
+from exactformer.engine.run import NoAnswer
+from exactformer.errors import InputError, Undecided
+
+Tag = TypeVar("Tag")
+
+
+@dataclass(frozen=True)
+class Failure(Generic[Tag]):
+    tags: tuple[Tag, ...]
+    """The cases that show it."""
+    cause: Condition | NoAnswer
+
+
+class Judge(Generic[Tag]):
+    """Requires every condition to hold."""
+
+    def __init__(self) -> None:
+        self.decided = 0
+        self.items = 0
+        self.open_question: Undecided | None = None
+
+    def see(self, tag: Tag, observation: Observation) -> Failure[Tag] | None:
+        if isinstance(observation, Undecided):
+            self.open_question = self.open_question or observation
+            return None
+        self.decided += 1
+        if isinstance(observation, NoAnswer):
+            return Failure((tag,), observation)
+        self.items += len(observation)
+        return self._examine(tag, observation)
+
+    def finish(self) -> Failure[Tag] | None:
+        """Called once, after the last observation."""
+        return None
+
+    def summary(self) -> dict[str, Any]:
+        return {}
+
+    def _examine(self, tag: Tag, conditions: Sequence[Condition]) -> Failure[Tag] | None:
+        question = None
+        for condition in conditions:
+            try:
+                if (violated := condition.violation()) is not None:
+                    return Failure((tag,), violated)
+            except Undecided as undecided:
+                question = undecided
+        if question:
+            self.decided -= 1
+            self.open_question = self.open_question or question
+        return None
+
+
+class DistinctJudge(Judge[Tag]):
+    """Requires all values to differ. Rationals are hashed. If there are others, all are sorted."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._seen: list[tuple[Any, Tag, int]] = []
+        self._by_key: dict[Hashable, int] = {}
+
+    def _examine(self, tag: Tag, values: Sequence[Any]) -> Failure[Tag] | None:
+        for index, value in enumerate(values):
+            here = len(self._seen)
+            self._seen.append((value, tag, index))
+            key = _canonical(value)
+            if key is not None and (earlier := self._by_key.setdefault(key, here)) != here:
+                return self._collision(earlier, here)
+        return None
+
+    def finish(self) -> Failure[Tag] | None:
+        if len(self._by_key) == len(self._seen):
+            return None
+        values = [value for value, _, _ in self._seen]
+        try:
+            order = sorted(range(len(values)), key=lambda i: cmp_to_key(_order)(values[i]))
+            for i, j in pairwise(order):
+                if equal(values[i], values[j]):
+                    return self._collision(i, j)
+        except Undecided as question:
+            self.open_question = self.open_question or question
+        return None
+
+    def summary(self) -> dict[str, Any]:
+        values = [value for value, _, _ in self._seen]
+        summary = {"distinct values": Real(len(values))}
+        if len(self._by_key) == len(values) and all(isinstance(x, Real) for x in values):
+            summary |= {"least": min(values, key=_rational), "greatest": max(values, key=_rational)}
+        return summary
+
+    def _collision(self, i: int, j: int) -> Failure[Tag]:
+        (left, first, place), (right, second, other_place) = self._seen[i], self._seen[j]
+        about = f"value {place} of the first case differs from value {other_place} of the second"
+        return Failure((first, second), Condition("!=", (left, right), about))
+
+
+def judge_for(statement: Statement) -> Judge[Any]:
+    return DistinctJudge() if isinstance(statement, Distinct) else Judge()
+
+
+def _rational(x: Real) -> Any:
+    return rational(x)
+
+
+def _canonical(value: Any) -> Hashable | None:
+    """A key that equal values share, or None if the value holds an irrational number."""
+    if isinstance(value, Real):
+        exact = rational(value)
+        return None if exact is None else ("number", exact.p, exact.q)
+    if isinstance(value, tuple):
+        parts = tuple(map(_canonical, value))
+        return None if None in parts else ("list", parts)
+    if isinstance(value, bool):
+        return _canonical(Real(int(value)))
+    return ("label", value)
+
+
+def _order(left: Any, right: Any) -> int:
+    if isinstance(left, tuple) and isinstance(right, tuple):
+        return next(filter(None, map(_order, left, right)), len(left) - len(right))
+    if isinstance(left, Real) and isinstance(right, Real):
+        return compare(left, right)
+    if isinstance(left, str) and isinstance(right, str):
+        return (left > right) - (left < right)
+    raise InputError("if some values are irrational, all must be numbers, or lists of one shape")

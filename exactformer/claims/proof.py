@@ -1,0 +1,192 @@
+"""A proof script's contents: parameters, models, claims, and the broken twins of each claim."""
+
+import inspect
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any, TypeVar, cast
+
+from exactformer.claims.instance import Instance
+from exactformer.claims.parameters import Parameter, checked
+from exactformer.claims.results import Expectation
+from exactformer.errors import InputError, brief, located, unknown
+from exactformer.model.model import Model
+from exactformer.model.network import as_model
+
+Settings = dict[str, int | Fraction]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Twin:
+    changes: Mapping[str, Any]
+    parameters: Settings
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Claim:
+    """A statement for each setting of the parameters. `Proof.claim` makes one."""
+
+    proof: "Proof"
+    name: str
+    title: str
+    note: str
+    formula: Any
+    _function: Callable[..., Any]
+    _models: tuple[Callable[..., Any], ...]
+    _expect: Expectation | Callable[..., Expectation]
+    _repaired_by: str | None
+    _defaults: Mapping[str, Any]
+    _sample: int | None
+    _twins: list[Twin] = field(default_factory=list)
+
+    @property
+    def id(self) -> str:
+        return f"{self.proof.name}/{self.name}"
+
+    def broken_by(self, *, at: Mapping[str, Any] | None = None, **changes: Any) -> None:
+        """Declare a twin that this claim must refute: the same, but with these keyword arguments
+        to its model or to its own function. It runs at the default parameters, or `at` others."""
+        accepted = self._arguments() - self.proof.parameters.keys() - {"model"}
+        with located(f"a twin of {self.id}"):
+            if not changes:
+                raise InputError("it must change at least one argument")
+            for name in changes.keys() - accepted:
+                raise unknown("argument", name, sorted(accepted))
+            self._twins.append(Twin(changes, settings_of(self, at or {})))
+
+    def _arguments(self) -> set[str]:
+        functions = [self._function, *self._models, *filter(callable, [self._expect])]
+        return {name for function in functions for name in inspect.signature(function).parameters}
+
+    def __repr__(self) -> str:
+        return f"<Claim {self.id}>"
+
+
+class Proof:
+    """A named set of claims that share parameters. `proof["name"]` is one of its claims."""
+
+    def __init__(self, name: str, title: str = "", /, **parameters: Parameter) -> None:
+        self.name, self.title, self.parameters = _identifier(name), title, parameters
+        self._claims: dict[str, Claim] = {}
+        self._models: dict[str, Callable[..., Any]] = {}
+        for each, parameter in parameters.items():
+            if not isinstance(parameter, Parameter) or each == "model":
+                raise InputError(f"{each} must be an xf.Integer or xf.Rational, not named model")
+            checked(each, parameter, parameter.default)
+
+    def model(self, function: Function) -> Function:
+        """Offer a function from parameters to a Network for export. The first is the default."""
+        self._models[function.__name__.replace("_", "-")] = function
+        return function
+
+    def claim(
+        self,
+        *models: Callable[..., Any],
+        name: str | None = None,
+        title: str | None = None,
+        formula: Any = None,
+        expect: Expectation | Callable[..., Expectation] = "holds",
+        repaired_by: str | None = None,
+        defaults: Mapping[str, Any] | None = None,
+        sample: int | None = None,
+    ) -> Callable[[Callable[..., Any]], Claim]:
+        """Register a function from parameters to a statement about `models`, or about formulas.
+
+        Functions get the parameters that they name; the claim's may also ask for the built `model`.
+        Its docstring's first paragraph is the title, and the rest is a note. `formula` is SymPy, to
+        be shown. `expect` sets only the exit status. `sample` checks that many inputs, not all.
+        """
+        if not all(map(callable, models)):
+            raise InputError("claim() takes functions that build a model, not what they return")
+
+        def register(function: Callable[..., Any]) -> Claim:
+            first, _, rest = (inspect.getdoc(function) or "").partition("\n\n")
+            claim = Claim(
+                proof=self,
+                name=_identifier(name or function.__name__.replace("_", "-")),
+                title=title or " ".join(first.split()),
+                note=" ".join(rest.split()),
+                formula=formula,
+                _function=function,
+                _models=models,
+                _expect=expect,
+                _repaired_by=repaired_by,
+                _defaults=defaults or {},
+                _sample=sample,
+            )
+            if self._claims.setdefault(claim.name, claim) is not claim:
+                raise InputError(f"there are two claims named {claim.id}")
+            return claim
+
+        return register
+
+    def __getitem__(self, name: str) -> Claim:
+        if name not in self._claims:
+            raise unknown(f"claim of {self.name}", name, self._claims)
+        return self._claims[name]
+
+    def __iter__(self) -> Iterator[Claim]:
+        return iter(self._claims.values())
+
+    def __repr__(self) -> str:
+        return f"<Proof {self.name} with {len(self._claims)} claims>"
+
+
+def settings_of(claim: Claim, given: Mapping[str, Any]) -> Settings:
+    """The checked value of each parameter on which the claim depends."""
+    used = claim._arguments()
+    settings = _settings(claim.proof, {**claim._defaults, **given})
+    return {name: value for name, value in settings.items() if name in used}
+
+
+def instantiate(claim: Claim, arguments: Mapping[str, Any]) -> Instance:
+    models = tuple(as_model(_call(build, arguments)) for build in claim._models)
+    offered = {**arguments, "model": models[0]} if models else arguments
+    return Instance(models, _call(claim._function, offered))
+
+
+def expectation(claim: Claim, settings: Settings) -> Expectation:
+    expected = _call(claim._expect, settings) if callable(claim._expect) else claim._expect
+    if expected not in ("holds", "refuted"):
+        raise unknown("expectation", expected, ("holds", "refuted"))
+    return cast(Expectation, expected)
+
+
+def repair_of(claim: Claim) -> str | None:
+    return claim._repaired_by and claim.proof[claim._repaired_by].id
+
+
+def model_of(proof: Proof, name: str | None, given: Mapping[str, Any]) -> Model:
+    """The model of that name, or of the claim of that name. By default, the proof's first."""
+    claims = {claim.name: claim for claim in proof if claim._models}
+    builders = proof._models | {each: claim._models[0] for each, claim in claims.items()}
+    name = name or next(iter(builders), "")
+    if name not in builders:
+        raise unknown(f"model or claim of {proof.name}", name, builders)
+    defaults = claims[name]._defaults if name in claims else {}
+    return as_model(_call(builders[name], _settings(proof, {**defaults, **given})))
+
+
+def _settings(proof: Proof, given: Mapping[str, Any]) -> Settings:
+    for name in given.keys() - proof.parameters.keys():
+        raise unknown(f"parameter of {proof.name}", name, proof.parameters)
+    declared = proof.parameters.items()
+    return {name: checked(name, each, given.get(name, each.default)) for name, each in declared}
+
+
+def _call(function: Callable[..., Any], offered: Mapping[str, Any]) -> Any:
+    wanted = inspect.signature(function).parameters
+    for name, parameter in wanted.items():
+        if name not in offered and parameter.default is parameter.empty:
+            raise unknown("parameter", name, offered)
+    return function(**{name: offered[name] for name in wanted if name in offered})
+
+
+def _identifier(name: str) -> str:
+    if not isinstance(name, str) or not re.fullmatch(r"\w[\w.-]*", name):
+        raise InputError(
+            f"a name is made of letters, digits, '-', '_' and '.', unlike {brief(name)}"
+        )
+    return name

@@ -1,0 +1,235 @@
+"""Settling a lookup by one hardmax head from about n² scores, where there are nⁿ·n!·n inputs.
+
+The answer is read in the last row, which asks for key t. Call the row that has f(t) the holder.
+
+1. A row's score depends on t and on that row alone. Suppose that the holder beats every row that
+   any input can have elsewhere in the table. Then the head takes the holder, the asking row or
+   both, just as it does on the input of those two rows alone, and the answer is the same.
+2. So it remains to run the two-row inputs, one for each t and f(t).
+
+In both steps, cases are merged if their exact vectors agree on all the coordinates that the weights
+read. Such cases are computed alike in every arithmetic, so the argument holds under rounding too.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from exactformer.arithmetic.base import EQUAL, LESS, Arithmetic
+from exactformer.arithmetic.real import is_plain_zero, key
+from exactformer.arithmetic.scalar import ScalarArithmetic
+from exactformer.budget import current_budget
+from exactformer.claims.conditions import eq
+from exactformer.claims.statements import KEY, VALUE, Table, fill, mentions
+from exactformer.engine.forward import batch_size, forward
+from exactformer.engine.inputs import Batch, embed
+from exactformer.engine.linear import Algebra
+from exactformer.engine.run import NoAnswer, Run
+from exactformer.errors import Undecided
+from exactformer.model.layers import Attention, FeedForward
+from exactformer.model.model import Embedding, Model, Token
+
+Assignment = dict[str, Any]
+Progress = Callable[[int, int], None]
+
+COMPARISONS_PER_INPUT = 100
+"""What the budget of inputs buys: one comparison costs far less than one input."""
+
+
+class Unfit(Exception):
+    """The argument does not apply to these weights. The message says why."""
+
+
+@dataclass(frozen=True)
+class _Row:
+    token: Token
+    position: int
+    slot: int
+    """The index of the key whose entry has this row."""
+    value: Token
+
+
+class Reduction:
+    def __init__(self, model: Model, table: Table) -> None:
+        self._model, self._table = model, table
+        self._last = len(table.keys) * len(table.entry)
+        self._layer, self._embedding, self._offset = _fit(model, table, self._last)
+        self._additive = _is_additive(self._embedding, table.entry[self._offset])
+        # One value for each different key vector that a holder can have.
+        self._variants = self._merged_values(self._layer.heads[0].key.reads)
+        self._spend(len(table.keys) ** 2 * len(self._variants) ** 2)
+        slots = range(len(table.keys))
+        self._holders = [self._holder(slot, v) for slot in slots for v in self._variants]
+        others = [i for i in range(len(table.entry)) if i != self._offset]
+        self._rows = self._holders + [
+            self._row(s, i, table.values[0]) for s in slots for i in others
+        ]
+        self._table_rows = self._embed([self._rows])
+        self._asking_rows = self._embed([[self._ask(slot) for slot in slots]])
+        self._pairs = self._embed([[row, self._ask(row.slot)] for row in self._holders])
+        self._classes: dict[tuple[int, bool], Hashable] = {}
+
+    def suspects(self, arithmetic: Arithmetic, progress: Progress) -> Iterator[Assignment]:
+        """Inputs to try wherever a step of the argument fails. With none, the claim holds."""
+        yield from self._rivals(arithmetic, lambda done, total: progress(done, 2 * total))
+        yield from self._wrong_answers(arithmetic, lambda done, of: progress(of + done, 2 * of))
+
+    def _rivals(self, arithmetic: Arithmetic, progress: Progress) -> Iterator[Assignment]:
+        head, count = self._layer.heads[0], len(self._table.keys)
+        block = max(1, arithmetic.batch_size // len(self._rows))
+        for start in range(0, count, block):
+            if start == 0 or isinstance(arithmetic, ScalarArithmetic):  # Its table would grow.
+                algebra = Algebra(arithmetic.accelerated())
+                keys = algebra.affine(self._table_rows.state(algebra), head.key)
+                queries = algebra.affine(self._asking_rows.state(algebra)[0], head.query)
+            scores = algebra.scores(queries[start : start + block, None], keys, self._layer.scale)
+            places = np.arange(len(scores))
+            for variant in range(len(self._variants)):
+                holders = (start + places) * len(self._variants) + variant
+                order = algebra.arithmetic.compare(scores, scores[places, holders][:, None])
+                for place, column in zip(*np.nonzero(order != LESS), strict=True):
+                    holder, rival = self._rows[holders[place]], self._rows[column]
+                    # Other variants of the holder are never in the same input as it.
+                    if rival.position == holder.position:
+                        continue
+                    if order[place, column] != EQUAL or not self._wins_tie(holder, rival):
+                        yield from self._inputs_with(holder, rival)
+            progress(start + len(scores), count)
+
+    def _wins_tie(self, holder: _Row, rival: _Row) -> bool:
+        side = "leftmost-hardmax" if holder.position < rival.position else "rightmost-hardmax"
+        return self._layer.scoring == side and not self._table.shuffled
+
+    def _wrong_answers(self, arithmetic: Arithmetic, progress: Progress) -> Iterator[Assignment]:
+        slots = self._merged_slots(arithmetic)
+        self._spend(len(slots) * len(self._table.values) ** 2)
+        holders = [self._holder(slot, v) for slot in slots for v in self._table.values]
+        block = batch_size(self._model, 2, arithmetic, rows=1)
+        for start in range(0, len(holders), block):
+            rows = holders[start : start + block]
+            batch = self._embed([[row, self._ask(row.slot)] for row in rows])
+            trace = forward(self._two_row_model(), batch, arithmetic, only_row=-1)
+            for index, row in enumerate(rows):
+                try:
+                    right = eq(Run(trace, index).label, row.value).violation() is None
+                except (NoAnswer, Undecided):
+                    right = False
+                if not right:
+                    yield from self._inputs_with(row, row)
+            progress(start + len(rows), len(holders))
+
+    def _two_row_model(self) -> Model:
+        readout = self._model.readout
+        return replace(self._model, readout=readout and replace(readout, at=-1))
+
+    def _merged_values(self, coordinates: Sequence[int]) -> Sequence[Token]:
+        if not self._additive:
+            return self._table.values
+        # E(k, v) − E(k, w) does not depend on k, so the first key speaks for all.
+        values = reversed(self._table.values)
+        firsts = {self._vector_key(self._holder(0, v), coordinates): v for v in values}
+        kept = set(firsts.values())
+        return [v for v in self._table.values if v in kept]
+
+    def _merged_slots(self, arithmetic: Arithmetic) -> Sequence[int]:
+        """One key t from each class of keys whose two-row inputs give the same answers."""
+        count = len(self._table.keys)
+        layer_alone = replace(self._model, layers=(self._layer,), readout=None)
+        trace = forward(layer_alone, self._pairs, arithmetic, only_row=-1)
+        block = trace.steps[1].heads[0].blocks[0]
+        if not self._additive or trace.undecided.any() or block.ranking.nan.any():
+            return range(count)
+        classes: dict[Hashable, int] = {}
+        for slot, attended in enumerate(block.attended.reshape(count, -1, 2)):
+            vectors = self._class_of(slot, attends_itself=bool(attended[:, 1].any()))
+            classes.setdefault((attended.tobytes(), vectors), slot)
+        return list(classes.values())
+
+    def _class_of(self, slot: int, *, attends_itself: bool) -> Hashable:
+        """All that the answer can learn about t, beside the head's choice."""
+        if (slot, attends_itself) not in self._classes:
+            copied = self._layer.heads[0].value.reads
+            later = [gate for layer in self._model.layers[1:] for gate in layer.gates]
+            later += [self._model.readout.logits] if self._model.readout else []
+            read = {i for mapping in later for i in mapping.reads if i < self._model.width}
+            self._classes[slot, attends_itself] = (
+                self._vector_key(self._holder(slot, self._table.values[0]), copied),
+                self._vector_key(
+                    self._ask(slot), sorted(read.union(copied if attends_itself else ()))
+                ),
+            )
+        return self._classes[slot, attends_itself]
+
+    def _vector_key(self, row: _Row, coordinates: Iterable[int]) -> Hashable:
+        # Token and position apart, as they are rounded apart.
+        vectors = [self._embedding.vector(row.token)]
+        vectors += [self._model.positions[row.position]] if self._model.positions else []
+        return tuple(key(vector[i]) for i in coordinates for vector in vectors)
+
+    def _inputs_with(self, holder: _Row, rival: _Row) -> Iterator[Assignment]:
+        """The simplest inputs that have both rows, or rows like them with other values."""
+        keys, values = self._table.keys, self._table.values
+        t, k = keys[holder.slot], keys[rival.slot]
+        orders = [{"order": keys}, {"order": keys[::-1]}] if self._table.shuffled else [{}]
+        pairs = [(holder.value, rival.value)]
+        if t != k:
+            pairs = [
+                *product(values[1:2], [rival.value]),
+                *pairs,
+                *product([holder.value], values[1:2]),
+            ]
+        for (v, w), order in product(dict.fromkeys(pairs), orders):
+            yield {**order, "f": dict.fromkeys(keys, values[0]) | {k: w} | {t: v}, "t": t}
+
+    def _holder(self, slot: int, value: Token) -> _Row:
+        return self._row(slot, self._offset, value)
+
+    def _row(self, slot: int, offset: int, value: Token) -> _Row:
+        token = fill(self._table.entry[offset], self._table.keys[slot], value)
+        return _Row(token, slot * len(self._table.entry) + offset, slot, value)
+
+    def _ask(self, slot: int) -> _Row:
+        t = self._table.keys[slot]
+        return _Row(fill(self._table.ask, t, t), self._last, slot, t)
+
+    def _embed(self, inputs: Sequence[Sequence[_Row]]) -> Batch:
+        tokens = [[row.token for row in rows] for rows in inputs]
+        return embed(self._model, tokens, [[row.position for row in rows] for rows in inputs])
+
+    def _spend(self, comparisons: int) -> None:
+        if comparisons > COMPARISONS_PER_INPUT * current_budget().inputs:
+            raise Unfit(f"it would take {comparisons:,} comparisons; raise --max-inputs")
+
+
+def _fit(model: Model, table: Table, last: int) -> tuple[Attention, Embedding, int]:
+    """Test the argument's premises on the weights. Gives the holder's place in its entry, too."""
+    layer = model.layers[0] if model.layers else None
+    rest_is_rowwise = all(isinstance(later, FeedForward) for later in model.layers[1:])
+    if not isinstance(layer, Attention) or not rest_is_rowwise:
+        raise Unfit("the model is not one attention layer followed by feed-forward layers")
+    if len(layer.heads) != 1 or not layer.scoring.endswith("hardmax"):
+        raise Unfit("the attention layer is not a single hardmax head")
+    if layer.pattern not in ("full", "causal"):
+        raise Unfit("the last row may not read every row")
+    if not model.embedding or not model.readout or model.readout.at not in (-1, last):
+        raise Unfit("the model does not take tokens and answer in the last row")
+    if model.positions is not None and len(model.positions) <= last:
+        raise Unfit("the model has too few positions")
+    if table.shuffled and not all(is_plain_zero(x) for row in model.positions or () for x in row):
+        raise Unfit("the keys are shuffled, and a row's score depends on its position")
+    offsets = [i for i, token in enumerate(table.entry) if mentions(token, VALUE)]
+    if len(offsets) != 1:
+        raise Unfit("an entry does not have its value in exactly one token")
+    return layer, model.embedding, offsets[0]
+
+
+def _is_additive(embedding: Embedding, template: Any) -> bool:
+    """Whether the token's vector is a function of the key plus a function of the value."""
+    if not mentions(template, KEY):
+        return True
+    if not isinstance(template, tuple | list) or embedding.kind_of(tuple(template)) is None:
+        return False
+    return not any(mentions(part, KEY) and mentions(part, VALUE) for part in template)

@@ -1,0 +1,82 @@
+"""What a check returns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any, Literal, NoReturn
+
+from exactformer.engine.departure import Comparison
+from exactformer.engine.inputs import Input
+
+Verdict = Literal[
+    "verified", "sampled", "refuted", "undecided", "estimated-true", "estimated-false"
+]
+Expectation = Literal["holds", "refuted"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Counterexample:
+    variables: Sequence[Mapping[str, Any]]
+    """The values of the claim's variables: one dict, or two for a collision."""
+    inputs: Sequence[Input]
+    """The model's input for each of those. It is empty for a claim about formulas."""
+    about: str
+    relation: str | None = None
+    """`left relation right` is required, and false. None if a tie or a NaN gave no sides."""
+    left: Any = None
+    right: Any = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    verdict: Verdict
+    method: str
+    inputs_checked: int
+    counterexample: Counterexample | None = None
+    reason: str | None = None
+    """Why it is undecided."""
+    values: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def holds(self) -> bool | None:
+        """Which way the verdict points, however strongly. None if it is undecided."""
+        return None if self.verdict == "undecided" else self.counterexample is None
+
+    def __bool__(self) -> NoReturn:
+        # Otherwise `assert check(claim)` would pass whatever the verdict.
+        raise TypeError("a result is not a bool; look at its verdict")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwinResult:
+    changes: Mapping[str, Any]
+    parameters: Mapping[str, int | Fraction]
+    outcome: Outcome
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(Outcome):
+    id: str
+    title: str
+    note: str
+    formula: Any
+    expected: Expectation
+    repaired_by: str | None
+    parameters: Mapping[str, int | Fraction]
+    arithmetic: str
+    domain_size: int
+    depths: Sequence[int]
+    """The number of layers in each model that was run. It is empty for a claim about formulas."""
+    seed: int | None
+    twins: Sequence[TwinResult]
+    departure: Comparison | None
+
+    @property
+    def surprising(self) -> bool:
+        """Whether the verdict contradicts its expectation, or a broken twin passed."""
+        contradicted = self.holds is not None and self.holds != (self.expected == "holds")
+        return contradicted or any(twin.outcome.holds for twin in self.twins)
+
+    @property
+    def unsettled(self) -> bool:
+        return self.holds is None or any(twin.outcome.holds is None for twin in self.twins)
