@@ -1,0 +1,1 @@
+"""The bundled proofs. Each is a package with a `proof`, and uses only the public API."""
