@@ -1,0 +1,3 @@
+from exactformer.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The command line. `main` declares it and imports little; the other modules do the work."""

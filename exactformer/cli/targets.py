@@ -1,0 +1,98 @@
+"""From the words on a command line to claims and their parameters."""
+
+import pkgutil
+import re
+import runpy
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import redirect_stdout
+from importlib import import_module
+from itertools import product
+from math import prod
+from pathlib import Path
+
+from exactformer import proofs
+from exactformer.claims.proof import Claim, Proof, Settings, settings_of
+from exactformer.errors import InputError, brief, located, unknown
+
+MAX_COMBINATIONS = 100_000
+Choices = Mapping[str, Sequence[str]]
+"""The values that --set gives to each parameter."""
+
+
+def bundled_names() -> list[str]:
+    return sorted(each.name.replace("_", "-") for each in pkgutil.iter_modules(proofs.__path__))
+
+
+def find(target: str) -> tuple[list[Proof], str | None]:
+    """The proofs that PROOF[/NAME] or SCRIPT.py[/NAME] refers to, and the name if there is one."""
+    if script := re.fullmatch(r"(.*\.py)(?:/([^/]+))?", target):
+        return _script(Path(script[1])), script[2]
+    name, _, part = target.partition("/")
+    if name not in bundled_names():
+        raise InputError(f"{unknown('proof', name, bundled_names())}, or give a script's path")
+    return [import_module(f"{proofs.__name__}.{name.replace('-', '_')}").proof], part or None
+
+
+def _script(path: Path) -> list[Proof]:
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file")
+    sys.path.insert(0, str(path.resolve().parent))  # As Python does for the scripts that it runs.
+    with redirect_stdout(sys.stderr):
+        names = runpy.run_path(str(path), run_name="__proof__")
+    found = list({each: None for each in names.values() if isinstance(each, Proof)})
+    if not found:
+        raise InputError(f"{path}: it has no xf.Proof at its top level")
+    return found
+
+
+def claims_of(targets: Sequence[str]) -> list[Claim]:
+    claims: list[Claim] = []
+    for target in targets or bundled_names():
+        found, name = find(target)
+        chosen = [claim for proof in found for claim in proof if name in (None, claim.name)]
+        if not chosen:
+            known = [claim.name for proof in found for claim in proof]
+            raise (
+                unknown("claim", name, known) if name else InputError(f"{target}: it has no claims")
+            )
+        claims += chosen
+    return list(dict.fromkeys(claims))
+
+
+def choices_of(assignments: Sequence[str], found: Sequence[Proof]) -> Choices:
+    """Read each NAME=VALUES, where VALUES is a comma-separated list of numbers and ranges A..B."""
+    known = {name: None for proof in found for name in proof.parameters}
+    choices: dict[str, list[str]] = {}
+    for assignment in assignments:
+        name, equals, text = (part.strip() for part in assignment.partition("="))
+        with located(f"--set {brief(assignment)}"):
+            if not equals or not text:
+                raise InputError("write NAME=VALUE, as in n=4, n=2..6 or delta=1/2,1/3")
+            if name not in known:
+                raise unknown("parameter", name, known)
+            if name in choices:
+                raise InputError(f"{name} is set twice; list its values with commas")
+            choices[name] = [value for item in text.split(",") for value in _expand(item.strip())]
+    if prod(map(len, choices.values())) > MAX_COMBINATIONS:
+        raise InputError(f"--set gives more than {MAX_COMBINATIONS:,} combinations")
+    return choices
+
+
+def _expand(item: str) -> Iterator[str]:
+    if ".." not in item:
+        yield item
+        return
+    ends = re.fullmatch(r"(-?[0-9]{1,18}) *\.\. *(-?[0-9]{1,18})", item)
+    if not ends or not 0 <= int(ends[2]) - int(ends[1]) < MAX_COMBINATIONS:
+        raise InputError(f"a range is A..B, for integers with A ≤ B < A + {MAX_COMBINATIONS:,}")
+    yield from map(str, range(int(ends[1]), int(ends[2]) + 1))
+
+
+def grid(claim: Claim, choices: Choices) -> list[Settings]:
+    """Each different setting of the parameters on which the claim depends."""
+    mine = {name: values for name, values in choices.items() if name in claim.proof.parameters}
+    with located(claim.proof.name):
+        combinations = (dict(zip(mine, values, strict=True)) for values in product(*mine.values()))
+        every = [settings_of(claim, given) for given in combinations]
+    return list({tuple(settings.items()): settings for settings in every}.values())

@@ -1,0 +1,158 @@
+"""Reports for the terminal. Everything is printed as text, never as markup."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from textwrap import wrap
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from exactformer.claims.proof import Proof, settings_of
+from exactformer.claims.results import Result
+from exactformer.errors import printable
+from exactformer.model.model import Model
+from exactformer.report import findings
+from exactformer.report.findings import Line
+from exactformer.report.text import assignments, count, show
+
+Cell = str | tuple[str, str]
+"""Text, or text and its style."""
+
+WIDTH = 100
+HEADING_WIDTH = 12
+
+
+class Terminal:
+    def __init__(self) -> None:
+        self.console = Console(highlight=False)
+        if not self.console.is_terminal:  # A file has no right edge to squeeze a table against.
+            self.console.width = 100_000
+
+    def line(self, *parts: Cell) -> None:
+        styled = [(part, "") if isinstance(part, str) else part for part in parts]
+        text = Text.assemble(*((printable(words), style) for words, style in styled))
+        self.console.print(text, soft_wrap=True)
+
+    def paragraphs(self, lines: Iterable[Line], indent: int = HEADING_WIDTH) -> None:
+        width = max(20, min(WIDTH, self.console.width) - indent)
+        for heading, text in lines:
+            wrapped = wrap(printable(text), width, break_long_words=False, break_on_hyphens=False)
+            for index, words in enumerate(wrapped or [""]):
+                self.line((f"  {'' if index else heading}".ljust(indent), "dim"), words)
+
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False)
+        for heading in header:
+            table.add_column(Text(printable(heading)), justify="right", overflow="fold")
+        for row in rows:
+            cells = [(cell, "") if isinstance(cell, str) else cell for cell in row]
+            table.add_row(*(Text(printable(words), style) for words, style in cells))
+        self.console.print(table)
+
+    def proof(self, proof: Proof) -> None:
+        self.line((proof.name, "bold underline"), f": {proof.title}" if proof.title else "")
+        self.line()
+
+    def catalogue(self, proof: Proof) -> None:
+        self.proof(proof)
+        parameters = proof.parameters.items()
+        lines = [
+            (name, f"{each.allowed}; by default {show(each.default)}") for name, each in parameters
+        ]
+        self.paragraphs(lines)
+        self.line()
+        indent = 4 + max(len(claim.name) for claim in proof)
+        self.paragraphs(
+            (
+                (c.name, f"{c.title} ({', '.join(settings_of(c, {})) or 'no parameters'})")
+                for c in proof
+            ),
+            indent,
+        )
+        self.line()
+
+    def claim(self, results: Sequence[Result]) -> None:
+        """One claim's report, or its grid if it was checked at several parameters."""
+        first = results[0]
+        if len(results) == 1:
+            self.line((first.id, "bold"), ": ", (findings.verdict(first), _style(first)))
+            self.paragraphs([*findings.statement(first), *findings.findings(first)])
+        else:
+            self.line((first.id, "bold"))
+            self.paragraphs(findings.statement(first))
+            self._grid(results)
+            notable = [x for x in results if not x.holds or x.surprising]
+            for result in {findings.verdict(x): x for x in reversed(notable)}.values():
+                self.line("  First to be ", (findings.verdict(result), _style(result)), ":")
+                self.paragraphs(findings.findings(result))
+        self.line()
+
+    def _grid(self, results: Sequence[Result]) -> None:
+        values = {
+            name: {x.parameters[name]: None for x in results} for name in results[0].parameters
+        }
+        varying = [name for name in values if len(values[name]) > 1]
+        fixed = {name: x for name, x in results[0].parameters.items() if name not in varying}
+        self.paragraphs([("At", assignments({**fixed, "arithmetic": results[0].arithmetic}))])
+        cells = [(x.verdict + (" (!)" if x.surprising else ""), _style(x)) for x in results]
+        if len(varying) == 1:
+            rows: list[list[Cell]] = [
+                [show(x.parameters[varying[0]]), cell, x.method, show(x.inputs_checked)]
+                for x, cell in zip(results, cells, strict=True)
+            ]
+            self.table([varying[0], "verdict", "method", "checked"], rows)
+            return
+        *down, across = varying
+        by_row: dict[tuple[str, ...], list[tuple[str, str]]] = {}
+        for result, cell in zip(results, cells, strict=True):
+            by_row.setdefault(tuple(show(result.parameters[x]) for x in down), []).append(cell)
+        header = [*down, *(assignments({across: value}) for value in values[across])]
+        self.table(header, ([*labels, *row] for labels, row in by_row.items()))
+
+    def summary(self, results: Sequence[Result]) -> None:
+        for result in results:
+            if len(results) > 1 and (result.surprising or result.unsettled):
+                where = f"{result.id} at {assignments(result.parameters)}: "
+                self.line(where, (findings.verdict(result), _style(result)))
+        self.line((findings.summary(results), "bold"))
+
+    def forward_pass(self, model: Model, document: Mapping[str, Any]) -> None:
+        if "trace" in document:
+            self._state("Input", model, document["input"])
+            for step in document["trace"]:
+                for head, rows in enumerate(step["heads"]):
+                    self._head(f"Layer {step['layer']}, head {head}", rows)
+                members = f" ({count(step['layers'], 'layer')})" if step["layers"] > 1 else ""
+                self._state(f"After {step['layer']}{members}", model, step["state"])
+        title = f"Output ({document['arithmetic']})"
+        self._state(title, model, document["output"], document.get("decoded"))
+
+    def _state(
+        self, title: str, model: Model, rows: Sequence[Any], decoded: Sequence[Any] | None = None
+    ) -> None:
+        names = model.column_names or [str(column) for column in range(len(rows[0]))]
+        cells = [[str(index), *map(show, row)] for index, row in enumerate(rows)]
+        for row, label in zip(cells, decoded or [], strict=False):
+            row.append("undecided" if isinstance(label, dict) else show(label))
+        self.line((title, "bold"))
+        self.table(["row", *names, *(["decoded"] if decoded else [])], cells)
+        self.line()
+
+    def _head(self, title: str, rows: Sequence[Mapping[str, Any]]) -> None:
+        columns = ("row", "reads", "scores", "weights", "attends", "tie", "margin", "problem")
+        shown = [name for name in columns if any(row.get(name) not in (None, []) for row in rows)]
+        self.line((title, "bold"))
+        self.table(shown, ([_cell(row.get(name)) for name in shown] for row in rows))
+        self.line()
+
+
+def _cell(value: Any) -> str:
+    return "" if value is None else show(value).strip("[]")
+
+
+def _style(result: Result) -> str:
+    if result.surprising:
+        return "bold red"
+    return "bold yellow" if result.unsettled else "bold green" if result.holds else "bold magenta"

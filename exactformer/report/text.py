@@ -1,0 +1,54 @@
+"""Numbers and values as short text. Whatever is abbreviated here is whole in the JSON."""
+
+from collections.abc import Mapping, Sequence, Set
+from typing import Any
+
+from exactformer.arithmetic.real import Real, enclose, is_number, rational
+from exactformer.engine.run import Tie
+
+MAX_NUMBER_LENGTH = 20
+MAX_ITEMS = 14
+
+
+def number(value: Any) -> str:
+    if isinstance(value, float):
+        return str(value)
+    x = Real(value)
+    exact = rational(x)
+    if exact is None:
+        return repr(x)
+    if exact.height_bits() < 100 and len(text := str(exact)) <= MAX_NUMBER_LENGTH:
+        return text
+    return "≈" + enclose(x, 64).mid().str(10, radius=False).replace("e+", "e")
+
+
+def count(amount: int, noun: str) -> str:
+    digits = f"{amount:,}" if amount < 10**15 else number(amount)
+    return f"{digits} {noun}{'' if amount == 1 else 's'}"
+
+
+def show(value: Any) -> str:
+    if is_number(value):
+        return number(value)
+    if isinstance(value, Tie):
+        return f"a tie between {show(value.labels)}"
+    if isinstance(value, Mapping):
+        return "{" + _listed([*value.items()], lambda item: ": ".join(map(show, item))) + "}"
+    if isinstance(value, Set):
+        return (
+            "{" + _listed(sorted(map(show, value), key=lambda text: (len(text), text)), str) + "}"
+        )
+    if isinstance(value, Sequence) and not isinstance(value, str):
+        return f"[{_listed(value, show)}]"
+    return str(value)
+
+
+def _listed(items: Sequence[Any], text: Any) -> str:
+    if len(items) <= MAX_ITEMS:
+        return ", ".join(map(text, items))
+    left_out = f"… {len(items) - 10:,} more …"
+    return ", ".join([*map(text, items[:7]), left_out, *map(text, items[-3:])])
+
+
+def assignments(values: Mapping[str, Any], separator: str = ", ") -> str:
+    return separator.join(f"{name} = {show(value)}" for name, value in values.items())
