@@ -1,8 +1,8 @@
 """What the engine asks of an arithmetic."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,11 +17,17 @@ Orders: TypeAlias = NDArray[np.int8]
 Value: TypeAlias = Real | float
 """A number taken out of an arithmetic. It is a float only if it is infinite or NaN."""
 
+T = TypeVar("T")
+
 LESS, EQUAL, GREATER = -1, 0, 1
 UNKNOWN = 2
 """The precision does not suffice to tell."""
 UNORDERED = 3
 """One side is NaN."""
+
+
+class OutOfRange(Exception):
+    """An accelerated arithmetic met a number for which it cannot vouch. The plain one can."""
 
 
 class Arithmetic(ABC):
@@ -32,6 +38,10 @@ class Arithmetic(ABC):
     """What a result speaks of: the network over the reals, a rounded one, or neither for sure."""
     batch_size = 1 << 19
     """How many numbers one array should hold."""
+    rounding_model: str | None = None
+    """For a rounded arithmetic, one sentence that says how it rounds."""
+    divides_last = False
+    """Whether softmax divides the weighted sum of values, and not each weight."""
 
     @abstractmethod
     def array(self, numbers: Sequence[Real]) -> Array:
@@ -76,6 +86,26 @@ class Arithmetic(ABC):
             x = np.concatenate([np.where(right_wins, right, left), x[..., 2 * half :]], axis=-1)
         return x
 
-    def accelerated(self) -> "Arithmetic":
-        """An arithmetic with the same results that is faster on one batch."""
+    @property
+    def accumulator(self) -> "Arithmetic":
+        """The arithmetic of the products and running sums within a dot product."""
         return self
+
+    def widen(self, x: Array) -> Array:
+        """Take operands into the accumulator."""
+        return x
+
+    def narrow(self, x: Array) -> Array:
+        """Take a finished dot product out of the accumulator."""
+        return x
+
+    def accelerated(self) -> "Arithmetic":
+        """An arithmetic that is faster on one batch. It has the same results, or `OutOfRange`."""
+        return self
+
+    def quickly(self, compute: Callable[["Arithmetic"], T]) -> T:
+        """Compute in the accelerated arithmetic, or start again in this one if that gives up."""
+        try:
+            return compute(self.accelerated())
+        except OutOfRange:
+            return compute(self)

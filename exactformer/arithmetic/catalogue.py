@@ -1,30 +1,82 @@
 """The arithmetics by name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import TypeAlias, TypeVar
 
 from exactformer.arithmetic.base import Arithmetic
 from exactformer.arithmetic.estimates import MpmathFloats, NumpyFloats
+from exactformer.arithmetic.formats import NAMED_FORMATS, Format
 from exactformer.arithmetic.rigorous import EXACT, Balls
+from exactformer.arithmetic.rounding import Rounding
 from exactformer.errors import InputError, brief, unknown
 
 MAX_WIDTH = 1 << 20
 
-_NAMED = {x.name: x for x in (EXACT, NumpyFloats("float64"), NumpyFloats("float32"))}
-_FAMILIES: dict[str, tuple[int, Callable[[int], Arithmetic]]] = {
+T = TypeVar("T")
+_Families: TypeAlias = Mapping[str, tuple[int, Callable[[int], T]]]
+"""For each name that takes a width: the least width, and what it makes of one."""
+
+_FORMAT_FAMILIES: _Families[Format] = {
+    "float": (2, Format),
+    "fixed": (0, lambda bits: Format(None, -bits)),
+}
+_NAMED: dict[str, Arithmetic | Format] = {
+    **{x.name: x for x in (EXACT, NumpyFloats("float64"), NumpyFloats("float32"))},
+    **NAMED_FORMATS,
+}
+_FAMILIES: _Families[Arithmetic | Format] = {
     "ball": (2, Balls),
     "mpmath": (2, MpmathFloats),
+    **_FORMAT_FAMILIES,
 }
 
 
 def arithmetic_named(name: str) -> Arithmetic:
-    if name in _NAMED:
-        return _NAMED[name]
-    family, _, width = str(name).partition(":")
-    if family not in _FAMILIES:
-        raise unknown("arithmetic", name, [*_NAMED, *(f"{f}:BITS" for f in _FAMILIES)])
-    least, make = _FAMILIES[family]
+    """A format's name may be followed by options, as in "bfloat16,accumulator=float32"."""
+    first, *options = (part.strip() for part in str(name).split(","))
+    found = _look_up("arithmetic", first, _NAMED, _FAMILIES)
+    if isinstance(found, Format):
+        from exactformer.arithmetic.mpfr import Mpfr  # gmpy2 is slow to import.
+
+        return Mpfr(_rounding(found, options))
+    if options:
+        raise InputError(f"arithmetic {brief(name)}: only a rounded arithmetic takes options")
+    return found
+
+
+def _look_up(kind: str, name: str, named: Mapping[str, T], families: _Families[T]) -> T:
+    if name in named:
+        return named[name]
+    family, _, width = name.partition(":")
+    if family not in families:
+        raise unknown(kind, name, [*named, *(f"{f}:BITS" for f in families)])
+    least, make = families[family]
     if not (width.isdecimal() and len(width) < 10 and least <= int(width) <= MAX_WIDTH):
         raise InputError(
-            f"arithmetic {brief(name)}: write {family}:BITS, with {least} to {MAX_WIDTH} bits"
+            f"{kind} {brief(name)}: write {family}:BITS, with {least} to {MAX_WIDTH} bits"
         )
     return make(int(width))
+
+
+def _rounding(format: Format, options: list[str]) -> Rounding:
+    accumulator = format
+    for option in options:
+        if option.startswith("accumulator="):
+            name = option.removeprefix("accumulator=")
+            accumulator = _look_up("accumulator", name, NAMED_FORMATS, _FORMAT_FAMILIES)
+        elif option != "divide-last":
+            raise unknown("rounding option", option, ["accumulator=FORMAT", "divide-last"])
+    if len({option.partition("=")[0] for option in options}) < len(options):
+        raise InputError(f"arithmetic {format.name}: an option is given twice")
+    if not _can_accumulate(accumulator, format):
+        raise InputError(
+            f"the accumulator {accumulator.name} does not hold every number of {format.name}"
+        )
+    return Rounding(format, accumulator, "divide-last" in options)
+
+
+def _can_accumulate(accumulator: Format, operands: Format) -> bool:
+    if operands.largest is not None or accumulator.precision is None:
+        return accumulator.holds(operands)
+    # No bounded format holds float:P, and no float holds fixed:B. Ask for the numbers in [1, 2].
+    return accumulator.precision >= (operands.precision or 1 - (operands.quantum or 0))

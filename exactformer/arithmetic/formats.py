@@ -3,17 +3,19 @@
 from dataclasses import dataclass
 from math import inf, nan
 
-from flint import arb, fmpq
+from flint import arb, ctx, fmpq
 
 from exactformer.arithmetic.base import Value
 from exactformer.arithmetic.real import (
+    FIRST_BITS,
     MAX_BITS,
     Real,
-    enclosures,
+    enclose,
     from_rational,
     plain_rational,
     rational,
 )
+from exactformer.budget import current_budget
 from exactformer.errors import Undecided
 
 
@@ -28,6 +30,23 @@ class Format:
     largest: int | None = None
     """The largest finite number. Whatever rounds past it overflows."""
     overflows_to_nan: bool = False
+
+    @property
+    def name(self) -> str:
+        if self.largest is not None:
+            return next(name for name, format in NAMED_FORMATS.items() if format == self)
+        return f"float:{self.precision}" if self.quantum is None else f"fixed:{-self.quantum}"
+
+    def holds(self, other: "Format") -> bool:
+        """Whether each limit of this format is at least as generous as that of `other`."""
+        return all(
+            mine is None or (theirs is not None and sign * mine >= sign * theirs)
+            for sign, mine, theirs in [
+                (1, self.precision, other.precision),
+                (-1, self.quantum, other.quantum),
+                (1, self.largest, other.largest),
+            ]
+        )
 
     def round(self, x: Real) -> Value:
         """The nearest number of the format, and of two such the one with even m."""
@@ -47,21 +66,36 @@ class Format:
         return round(x / unit) * unit  # A half goes to the even neighbour.
 
     def _round_irrational(self, x: Real) -> fmpq:
-        # Rounding is monotone, so a ball whose ends round alike rounds as one.
-        for attempt, ball in enumerate(enclosures(x, (self.precision or 0) + 64)):
-            if ball.is_finite():
-                middle, radius = self._bounded(ball.mid()), self._bounded(ball.rad())
-                low = self._round_rational(middle - radius)
-                if low == self._round_rational(middle + radius):
-                    return low
-            if attempt == 0 and (value := rational(x)) is not None:
+        width, guard = self.precision or -(self.quantum or 0), FIRST_BITS
+        while (rounded := self._round_enclosure(x, width + guard)) is None:
+            # No ball can show that x is a midpoint. Algebra can.
+            if guard == FIRST_BITS and (value := rational(x)) is not None:
                 return self._round_rational(value)
-        raise Undecided(f"{x!r} is too near a midpoint to be rounded; raise --max-bits")
+            if guard >= current_budget().bits:
+                raise Undecided(f"{x!r} is too near a midpoint to be rounded; raise --max-bits")
+            guard *= 2
+        return rounded
 
-    def _bounded(self, point: arb) -> fmpq:
-        if abs(point.man_exp()[1]) > MAX_BITS:
+    def _round_enclosure(self, x: Real, bits: int) -> fmpq | None:
+        """Rounding is monotone, so a ball whose ends round alike rounds as one."""
+        ball = enclose(x, bits)
+        if not ball.is_finite():
+            return None
+        with ctx.workprec(bits):
+            low, high = self._round_point(ball.lower()), self._round_point(ball.upper())
+        return low if low == high else None
+
+    def _round_point(self, point: arb) -> fmpq:
+        """A point such as exp(−2^40) has too many digits to write out, so go by its size first."""
+        mantissa, exponent = point.man_exp()
+        size = exponent + mantissa.bit_length()  # 2^(size − 1) ≤ |point| < 2^size
+        if not mantissa or (self.quantum is not None and size < self.quantum):
+            return fmpq(0)
+        if self.largest is not None and size > self.largest.bit_length():
+            return fmpq(1 if mantissa > 0 else -1) * 2 ** self.largest.bit_length()
+        if abs(size) > MAX_BITS:
             raise Undecided(f"the exponent of {point.str(5)} is beyond ±{MAX_BITS:,}")
-        return point.fmpq()
+        return self._round_rational(point.fmpq())
 
 
 def binade(x: fmpq) -> int:
@@ -77,3 +111,12 @@ def ieee(precision: int, max_exponent: int) -> Format:
 
 FLOAT64 = ieee(53, 1023)
 FLOAT32 = ieee(24, 127)
+NAMED_FORMATS = {
+    "float64": FLOAT64,
+    "float32": FLOAT32,
+    "float16": ieee(11, 15),
+    "bfloat16": ieee(8, 127),
+    # It spends the top exponent on finite numbers, save for one NaN, and has no infinity.
+    "e4m3": Format(4, -9, 448, overflows_to_nan=True),
+    "e5m2": ieee(3, 15),
+}

@@ -128,12 +128,14 @@ def _break_ties(best: Mask, scoring: str) -> Mask:
 
 def _average(algebra: Algebra, attended: Mask, values: Array) -> Array:
     """Weight 1/k on each of the k attended values. For k = 1 that is the value itself."""
+    arithmetic = algebra.arithmetic
     first = attended.argmax(axis=-1)[..., None, None]
     result = np.take_along_axis(values, first, axis=-2)[..., 0, :]
+    result = arithmetic.narrow(arithmetic.widen(result))  # The accumulator may lack its range.
     counts = attended.sum(axis=-1)
     if (tied := counts > 1).any():
         sizes, which = np.unique(counts[tied], return_inverse=True)
-        shares = algebra.arithmetic.array([Real(Fraction(1, k)) for k in sizes.tolist()])
+        shares = arithmetic.array([Real(Fraction(1, k)) for k in sizes.tolist()])
         used = attended[tied]
         weights = np.broadcast_to(shares[which, None], used.shape)
         result[tied] = algebra.mix(weights, values[tied], used)
@@ -146,10 +148,12 @@ def _softmax(
     # Over the reals any shift gives the same weights, so an unsure maximum does no harm.
     arithmetic = algebra.arithmetic
     powers = arithmetic.exp(arithmetic.subtract(scores, ranking.top))
-    weights = arithmetic.divide(powers, algebra.total(powers))
+    denominator = algebra.total(powers)
+    weights = arithmetic.divide(powers, denominator)
+    if arithmetic.divides_last:
+        return weights, arithmetic.divide(algebra.mix(powers, values), denominator)
     if arithmetic.kind != "real":
-        return weights, algebra.mix(weights, values, ~algebra.is_zero(weights))
+        return weights, algebra.mix(weights, values)
     # The true weights sum to 1, so equal values average to themselves. No ball would show that.
     constant = (arithmetic.compare(values, values[..., :1, :]) == EQUAL).all(axis=-2)
-    mixed = algebra.mix(weights, values, np.ones(weights.shape, dtype=bool))
-    return weights, np.where(constant, values[..., 0, :], mixed)
+    return weights, np.where(constant, values[..., 0, :], algebra.mix(weights, values))

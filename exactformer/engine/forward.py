@@ -1,6 +1,7 @@
 """The forward pass."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -39,7 +40,13 @@ def forward(
 
     After the last attention layer rows do not interact, so there `only_row` may be singled out.
     """
-    arithmetic = arithmetic if plain else arithmetic.accelerated()
+    run = partial(_forward, model, batch, only_row=only_row, plain=plain)
+    return run(arithmetic) if plain else arithmetic.quickly(run)
+
+
+def _forward(
+    model: Model, batch: Batch, arithmetic: Arithmetic, *, only_row: int | None, plain: bool
+) -> Trace:
     algebra = Algebra(arithmetic)
     state = batch.state(algebra)
     rows = np.arange(state.shape[1])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -22,13 +23,26 @@ class _Row:
     """No earlier input has these targets, and 0 + x is x in every arithmetic."""
 
 
+@dataclass(frozen=True)
+class _Converted:
+    """An affine map in the numbers of one accumulator."""
+
+    rows: list[_Row]
+    bias: Array | None
+
+
+_CONVERTED: WeakKeyDictionary[Arithmetic, WeakKeyDictionary[Affine, _Converted]]
+_CONVERTED = WeakKeyDictionary()
+"""A map is converted once for each arithmetic, however many batches go through it."""
+
+
 class Algebra:
-    """Linear algebra in one arithmetic. It converts each matrix once."""
+    """Linear algebra in one arithmetic. A dot product is widened, accumulated, then narrowed."""
 
     def __init__(self, arithmetic: Arithmetic) -> None:
         self.arithmetic = arithmetic
         self.zero = arithmetic.array([ZERO])
-        self._matrices: dict[Affine, list[_Row]] = {}
+        self._converted = _CONVERTED.setdefault(arithmetic, WeakKeyDictionary())
 
     def zeros(self, *shape: int) -> Array:
         return np.broadcast_to(self.zero, shape).copy()
@@ -42,60 +56,69 @@ class Algebra:
 
     def affine(self, x: Array, mapping: Affine, bias: Array | None = None) -> Array:
         """x · weight + bias along the last axis. A given `bias` replaces the map's own."""
-        arithmetic = self.arithmetic
+        arithmetic, wide = self.arithmetic, self.arithmetic.accumulator
+        if mapping not in self._converted:
+            self._converted[mapping] = self._convert(mapping)
+        converted = self._converted[mapping]
         total = self.zeros(*x.shape[:-1], mapping.outputs)
-        for row in self._rows(mapping):
-            term = x[..., row.source, None]
+        for row in converted.rows:
+            term = arithmetic.widen(x[..., row.source, None])
             if row.weights is not None:
-                term = arithmetic.multiply(term, row.weights)
-            total[..., row.targets] = (
-                term if row.first else arithmetic.add(total[..., row.targets], term)
-            )
-        if bias is None and not all(map(is_plain_zero, mapping.bias)):
-            bias = arithmetic.array(mapping.bias)
-        return total if bias is None else arithmetic.add(total, bias)
+                term = wide.multiply(term, row.weights)
+            total[..., row.targets] = term if row.first else wide.add(total[..., row.targets], term)
+        bias = converted.bias if bias is None else arithmetic.widen(bias)
+        return arithmetic.narrow(total if bias is None else wide.add(total, bias))
 
     def scores(self, queries: Array, keys: Array, scale: Real) -> Array:
         """scale · (q · k), the product being taken along the last axis."""
-        arithmetic = self.arithmetic
-        total = arithmetic.multiply(queries[..., 0], keys[..., 0])
+        arithmetic, wide = self.arithmetic, self.arithmetic.accumulator
+        queries, keys = arithmetic.widen(queries), arithmetic.widen(keys)
+        total = wide.multiply(queries[..., 0], keys[..., 0])
         for i in range(1, queries.shape[-1]):
-            total = arithmetic.add(total, arithmetic.multiply(queries[..., i], keys[..., i]))
+            total = wide.add(total, wide.multiply(queries[..., i], keys[..., i]))
+        total = arithmetic.narrow(total)
         return total if _is_one(scale) else arithmetic.multiply(arithmetic.array([scale]), total)
 
     def total(self, x: Array) -> Array:
         """The sum along the last axis, which is kept with length 1."""
+        x = self.arithmetic.widen(x)
         total = x[..., :1]
         for i in range(1, x.shape[-1]):
-            total = self.arithmetic.add(total, x[..., i, None])
-        return total
+            total = self.arithmetic.accumulator.add(total, x[..., i, None])
+        return self.arithmetic.narrow(total)
 
-    def mix(self, weights: Array, vectors: Array, used: Mask) -> Array:
+    def mix(self, weights: Array, vectors: Array, used: Mask | bool = True) -> Array:
         """Σ_j weights[…, j] · vectors[…, j, :], leaving out the terms that are not `used`."""
-        arithmetic = self.arithmetic
+        arithmetic, wide = self.arithmetic, self.arithmetic.accumulator
+        kept = used & self._counts(weights)
+        weights = arithmetic.widen(weights)
         total = self.zeros(*weights.shape[:-1], vectors.shape[-1])
-        for j in np.flatnonzero(used.reshape(-1, used.shape[-1]).any(axis=0)):
-            term = arithmetic.multiply(weights[..., j, None], vectors[..., j, :])
-            total = np.where(used[..., j, None], arithmetic.add(total, term), total)
-        return total
+        for j in np.flatnonzero(kept.reshape(-1, kept.shape[-1]).any(axis=0)):
+            term = wide.multiply(weights[..., j, None], arithmetic.widen(vectors[..., j, :]))
+            total = np.where(kept[..., j, None], wide.add(total, term), total)
+        return arithmetic.narrow(total)
 
-    def _rows(self, mapping: Affine) -> list[_Row]:
-        if mapping not in self._matrices:
-            rows, touched = [], np.zeros(mapping.outputs, dtype=bool)
-            for source in mapping.reads:
-                entries = mapping.weight[source]
-                targets = np.fromiter(entries, np.intp)
-                weights = self.arithmetic.array(list(entries.values()))
-                if self.arithmetic.kind != "real":
-                    # A weight that rounds to zero is left out too, so that 0 · ∞ does not arise.
-                    kept = ~self.is_zero(weights)
-                    targets, weights = targets[kept], weights[kept]
-                if targets.size:
-                    ones, first = all(map(_is_one, entries.values())), not touched[targets].any()
-                    rows.append(_Row(source, _sliced(targets), None if ones else weights, first))
-                    touched[targets] = True
-            self._matrices[mapping] = rows
-        return self._matrices[mapping]
+    def _counts(self, weights: Array) -> Mask:
+        """A weight that has rounded to zero is left out, so that 0 · ∞ does not arise."""
+        if self.arithmetic.kind == "real":
+            return np.ones(weights.shape, dtype=bool)
+        return ~self.is_zero(weights)
+
+    def _convert(self, mapping: Affine) -> _Converted:
+        arithmetic = self.arithmetic
+        rows, touched = [], np.zeros(mapping.outputs, dtype=bool)
+        for source in mapping.reads:
+            entries = mapping.weight[source]
+            weights = arithmetic.array(list(entries.values()))
+            kept = self._counts(weights)
+            targets, weights = np.fromiter(entries, np.intp)[kept], arithmetic.widen(weights[kept])
+            if targets.size:
+                ones, first = all(map(_is_one, entries.values())), not touched[targets].any()
+                rows.append(_Row(source, _sliced(targets), None if ones else weights, first))
+                touched[targets] = True
+        if all(map(is_plain_zero, mapping.bias)):
+            return _Converted(rows, None)
+        return _Converted(rows, arithmetic.widen(arithmetic.array(mapping.bias)))
 
 
 def _is_one(x: Real) -> bool:

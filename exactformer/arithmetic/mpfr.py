@@ -1,0 +1,122 @@
+"""The reference for rounded arithmetic: one call of MPFR for each operation, at any width."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any
+
+import gmpy2
+import numpy as np
+from flint import fmpq
+
+from exactformer.arithmetic.base import EQUAL, GREATER, LESS, UNORDERED, Array, Orders, Value
+from exactformer.arithmetic.formats import Format
+from exactformer.arithmetic.real import MAX_BITS, Real, from_rational, key, plain_rational
+from exactformer.arithmetic.rounding import RoundedArithmetic
+from exactformer.arithmetic.scalar import elementwise, objects
+from exactformer.errors import Undecided
+
+FIRST_INTEGER_BITS = 64
+
+_DEFAULT = gmpy2.context()  # Passed wherever gmpy2 would use the one that the user may have set.
+_ZERO, _NAN = gmpy2.mpfr(0), gmpy2.nan()
+
+
+class Mpfr(RoundedArithmetic):
+    def array(self, numbers: Sequence[Real]) -> Array:
+        keys = [key(number) for number in numbers]
+        distinct = dict(zip(keys, numbers, strict=True))
+        rounded = {k: _exactly(self.format.round(number)) for k, number in distinct.items()}
+        return objects([rounded[k] for k in keys])
+
+    def value(self, element: Any) -> Value:
+        if not gmpy2.is_finite(element):
+            return float(element)
+        return from_rational(fmpq(*map(int, element.as_integer_ratio())))
+
+    def round(self, x: Array) -> Array:
+        return self._apply("plus", x)
+
+    def add(self, x: Array, y: Array) -> Array:
+        return self._apply("add", x, y)
+
+    def subtract(self, x: Array, y: Array) -> Array:
+        return self._apply("sub", x, y)
+
+    def multiply(self, x: Array, y: Array) -> Array:
+        return self._apply("mul", x, y)
+
+    def divide(self, x: Array, y: Array) -> Array:
+        return self._apply("div", x, _each(lambda a: a or _ZERO, y))  # −0 is 0.
+
+    def exp(self, x: Array) -> Array:
+        return self._apply("exp", x)
+
+    def relu(self, x: Array) -> Array:
+        return _each(lambda a: _ZERO if a < _ZERO else a, x)
+
+    def compare(self, x: Array, y: Array) -> Orders:
+        return _each(_compare, x, y).astype(np.int8)
+
+    def _apply(self, operation: str, *arrays: Array) -> Array:
+        format = self.format
+        try:
+            if format.precision is None:
+                return _each(partial(_in_fixed_point, format.quantum, operation), *arrays)
+            result = _each(getattr(_floating_point(format), operation), *arrays)
+        except (gmpy2.OverflowResultError, gmpy2.UnderflowResultError):
+            raise Undecided(f"under {self.name} an exponent is beyond ±{MAX_BITS:,}") from None
+        if format.overflows_to_nan and (largest := format.largest):
+            return _each(lambda a: a if -largest <= a <= largest else _NAN, result)
+        return result
+
+
+@cache
+def _floating_point(format: Format) -> Any:
+    # MPFR's significands lie in [1/2, 1), so its exponents are one above IEEE's.
+    if format.quantum is None or format.largest is None:
+        limits = {"emin": -MAX_BITS, "emax": MAX_BITS}
+        return gmpy2.context(
+            precision=format.precision, trap_underflow=True, trap_overflow=True, **limits
+        )
+    limits = {"emin": format.quantum + 1, "emax": format.largest.bit_length()}
+    return gmpy2.context(precision=format.precision, subnormalize=True, **limits)
+
+
+@cache
+def _fixed_point(quantum: int, integer_bits: int) -> Any:
+    """A float format so precise that its spacing is 2^quantum right up to where it overflows."""
+    return gmpy2.context(
+        precision=integer_bits - quantum,
+        emin=quantum + 1,
+        emax=integer_bits,
+        subnormalize=True,
+        trap_overflow=True,
+    )
+
+
+def _in_fixed_point(quantum: int, operation: str, *operands: Any) -> Any:
+    integer_bits = FIRST_INTEGER_BITS
+    while True:
+        try:
+            return getattr(_fixed_point(quantum, integer_bits), operation)(*operands)
+        except gmpy2.OverflowResultError:
+            if integer_bits >= MAX_BITS:
+                raise
+            integer_bits *= 2
+
+
+def _exactly(value: Value) -> Any:
+    """A number whose denominator is a power of 2, or ∞ or NaN, with all the bits that it needs."""
+    if isinstance(value, float):
+        return gmpy2.mpfr(value, 2, _DEFAULT)
+    number: Any = plain_rational(value)
+    ratio = gmpy2.mpq(int(number.p), int(number.q))
+    return gmpy2.mpfr(ratio, max(2, number.p.bit_length()), _DEFAULT)
+
+
+def _compare(x: Any, y: Any) -> int:
+    return LESS if x < y else GREATER if x > y else EQUAL if x == y else UNORDERED
+
+
+def _each(function: Callable[..., Any], *arrays: Array) -> Array:
+    return np.asarray(elementwise(function, *arrays), dtype=object)  # An array even with no axes.
