@@ -224,7 +224,7 @@ def enclosures(x: Real, bits: int = FIRST_BITS) -> Iterator[arb]:
 def try_sign(x: Real) -> int | None:
     """−1, 0 or 1, or None if the budget of bits does not settle it."""
     if x._rational is not None:
-        return _sign(x._rational.p)
+        return _sign(x._rational)
     for attempt, ball in enumerate(enclosures(x)):
         # These two are true only if they hold at every point of the ball.
         if ball > 0:
@@ -233,12 +233,16 @@ def try_sign(x: Real) -> int | None:
             return -1
         # No ball can show a zero. Algebra can, but it costs more than the first ball.
         if attempt == 0 and (value := rational(x)) is not None:
-            return _sign(value.p)
+            return _sign(value)
     return None
 
 
 def try_compare(x: Real, y: Real) -> int | None:
-    return 0 if x is y else try_sign(add(x, -y))
+    if x is y:
+        return 0
+    if x._rational is not None and y._rational is not None:
+        return _sign(x._rational - y._rational)
+    return try_sign(add(x, -y))
 
 
 def compare(x: Real, y: Real) -> int:
@@ -251,8 +255,8 @@ def compare(x: Real, y: Real) -> int:
     return order
 
 
-def _sign(value: fmpz) -> int:
-    return 1 if value > 0 else -1 if value else 0
+def _sign(value: fmpq) -> int:
+    return 1 if value.p > 0 else -1 if value else 0
 
 
 # These build on the definitions above, and Real's methods call them in turn.

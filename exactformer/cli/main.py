@@ -1,5 +1,6 @@
 """The commands and their options. The work is imported only when a command runs."""
 
+import gc
 import io
 import os
 import sys
@@ -124,6 +125,7 @@ def export(
 
 
 def main() -> NoReturn:
+    gc.set_threshold(100_000)  # Exact runs make millions of numbers, and no cycles among them.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
