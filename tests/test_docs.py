@@ -1,0 +1,78 @@
+"""Every example in the README and the manual is run, page by page, in an empty folder.
+
+A block that starts with a comment `# name.py`, or follows a line "`name.json`:", is written to that
+file. Other Python blocks are run. In a console block each `$ command` must print the lines under
+it, where `...` stands for any text and spacing is free. Its status must be 0, unless the command
+ends in `# exit status N`.
+"""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+BLOCK = re.compile(r"(?:^`(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PYTHON = shlex.quote(sys.executable)
+PRELUDE = f"""
+exactformer() {{ {PYTHON} -m exactformer "$@"; }}
+pytest() {{ {PYTHON} -m pytest "$@"; }}
+python() {{ {PYTHON} "$@"; }}
+"""
+
+
+def page_name(page):
+    return str(page.relative_to(ROOT))
+
+
+def execute(arguments, folder):
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "PYTHONUTF8": "1"}
+    return subprocess.run(
+        arguments,
+        cwd=folder,
+        env=environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+    )
+
+
+def matches(expected, printed):
+    parts = [re.escape(" ".join(part.split())) for part in expected.split("...")]
+    return re.fullmatch(".*?".join(parts), " ".join(printed.split())) is not None
+
+
+def test_an_example_with_other_output_would_be_caught():
+    assert matches("a: verified\n...\n2 checks", "a:  verified\nb: refuted\n2 checks\n")
+    assert not matches("a: verified\n...", "a: refuted\n")
+    assert not matches("a: verified", "a: verified, but so is a broken twin")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=page_name)
+def test_examples_run(page, tmp_path):
+    for name, language, text in BLOCK.findall(page.read_text(encoding="utf-8")):
+        if script := re.match(r"# (\S+\.py)\n", text):
+            name = script[1]
+        if name:
+            (tmp_path / name).write_text(text, encoding="utf-8")
+        elif language == "python":
+            done = execute([sys.executable, "-c", text], tmp_path)
+            assert done.returncode == 0, done.stdout
+        elif language == "console":
+            for example in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
+                command, _, expected = example.partition("\n")
+                status = re.search(r"# exit status (\d)$", command)
+                done = execute(["bash", "-c", PRELUDE + command], tmp_path)
+                assert matches(expected, done.stdout), f"$ {command}\n{done.stdout}"
+                assert done.returncode == (int(status[1]) if status else 0), command
+
+
+@pytest.mark.parametrize("page", PAGES, ids=page_name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
