@@ -1,0 +1,99 @@
+"""A second forward pass: plain loops over Fractions, on the JSON of a model file.
+
+It follows the description of the file format, and shares no code with the package.
+"""
+
+from fractions import Fraction
+
+import mpmath
+
+EXP_BITS = 800
+
+
+def as_fraction(x):
+    """The exact value of an mpmath float."""
+    negative, mantissa, exponent, _ = x._mpf_
+    return (-1) ** negative * int(mantissa) * Fraction(2) ** int(exponent)
+
+
+def exp(x):
+    """The one inexact step. All else stays rational, so rounding breaks no tie between scores."""
+    with mpmath.workprec(EXP_BITS):
+        return as_fraction(mpmath.exp(mpmath.mpf(x.numerator) / x.denominator))
+
+
+def dot(left, right):
+    return sum((Fraction(a) * Fraction(b) for a, b in zip(left, right, strict=True)), Fraction(0))
+
+
+def plus(left, right):
+    return [Fraction(a) + Fraction(b) for a, b in zip(left, right, strict=True)]
+
+
+def affine(mapping, row):
+    product = [dot(row, column) for column in zip(*mapping["weight"], strict=True)]
+    return plus(product, mapping["bias"]) if "bias" in mapping else product
+
+
+def neighbours(layer, row, length):
+    pattern = layer.get("pattern", "full")
+    if pattern == "full":
+        return range(length)
+    if pattern == "causal":
+        return range(row + 1)
+    return pattern["neighbors"][row]
+
+
+def scores(layer, head, rows, row):
+    query, scale = affine(head["query"], rows[row]), Fraction(layer.get("scale", 1))
+    reads = neighbours(layer, row, len(rows))
+    return {j: scale * dot(query, affine(head["key"], rows[j])) for j in reads}
+
+
+def best(scores):
+    return {j for j, score in scores.items() if score == max(scores.values())}
+
+
+def weights(scoring, scores):
+    if not scores:
+        return {}
+    if scoring == "softmax":
+        shares = {j: exp(score - max(scores.values())) for j, score in scores.items()}
+    else:
+        tied = best(scores)
+        taken = {
+            "average-hardmax": tied,
+            "leftmost-hardmax": {min(tied)},
+            "rightmost-hardmax": {max(tied)},
+        }[scoring]
+        shares = {j: Fraction(j in taken) for j in scores}
+    total = sum(shares.values())
+    return {j: share / total for j, share in shares.items()}
+
+
+def head_output(layer, head, rows, row):
+    mixed = [Fraction(0)] * len(head["value"]["weight"][0])
+    for j, weight in weights(layer["scoring"], scores(layer, head, rows, row)).items():
+        mixed = plus(mixed, [weight * x for x in affine(head["value"], rows[j])])
+    return affine(head["output"], mixed) if "output" in head else mixed
+
+
+def new_row(layer, rows, row):
+    if layer["type"] == "attention":
+        outputs = [head_output(layer, head, rows, row) for head in layer["heads"]]
+        update = [sum(column) for column in zip(*outputs, strict=True)]
+    else:
+        update = affine(layer["output"], [max(x, 0) for x in affine(layer["hidden"], rows[row])])
+    return tuple(plus(rows[row], update) if layer.get("residual", True) else update)
+
+
+def states(document, rows):
+    """The input, and then the rows after each layer."""
+    history = [[tuple(map(Fraction, row)) for row in rows]]
+    for layer in document["layers"]:
+        history.append([new_row(layer, history[-1], row) for row in range(len(rows))])
+    return history
+
+
+def forward(document, rows):
+    return states(document, rows)[-1]
