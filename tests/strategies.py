@@ -1,0 +1,110 @@
+"""Random model files and inputs. The numbers are few and small, so that scores often tie."""
+
+from hypothesis import strategies as st
+
+HARDMAXES = ("average-hardmax", "leftmost-hardmax", "rightmost-hardmax")
+SCORINGS = (*HARDMAXES, "softmax")
+
+# No number exceeds 2 in size, no width 3 and no head size 2. Error bounds in tests rest on this.
+INTEGERS = st.sampled_from([1, 0, -1, 2, -2])
+RATIONALS = st.sampled_from([1, 0, -1, 2, -2, "1/2", "-1/3", "0.1"])
+WIDTHS, HEAD_SIZES, LENGTHS = st.integers(1, 3), st.integers(1, 2), st.sampled_from([3, 2, 4, 1])
+
+
+def document(*layers):
+    return {"format": "exactformer-model/1", "layers": list(layers)}
+
+
+def vectors(size, numbers):
+    return st.lists(numbers, min_size=size, max_size=size)
+
+
+def matrices(rows, columns, numbers):
+    return vectors(rows, vectors(columns, numbers))
+
+
+def affines(inputs, outputs, numbers):
+    return st.fixed_dictionaries(
+        {"weight": matrices(inputs, outputs, numbers)}, optional={"bias": vectors(outputs, numbers)}
+    )
+
+
+def patterns(length):
+    """Neighbours come in any order, and a row may have none."""
+    reads = st.lists(st.integers(0, length - 1), unique=True, max_size=length)
+    graphs = st.fixed_dictionaries({"neighbors": vectors(length, reads)})
+    return st.sampled_from(["full", "causal"]) | graphs
+
+
+@st.composite
+def heads(draw, width, after, numbers, sizes):
+    size, has_output = draw(sizes), draw(st.booleans())
+    values = draw(HEAD_SIZES) if has_output else after
+    head = {
+        "query": draw(affines(width, size, numbers)),
+        "key": draw(affines(width, size, numbers)),
+        "value": draw(affines(width, values, numbers)),
+    }
+    return head | {"output": draw(affines(values, after, numbers))} if has_output else head
+
+
+def attention_layers(width, after, length, numbers, scorings, sizes=HEAD_SIZES):
+    required = {
+        "type": st.just("attention"),
+        "scoring": st.sampled_from(scorings),
+        "heads": st.lists(heads(width, after, numbers, sizes), min_size=1, max_size=3),
+    }
+    return _layers(required, {"scale": numbers, "pattern": patterns(length)}, width == after)
+
+
+def feedforward_layers(width, after, numbers):
+    def with_units(units):
+        required = {
+            "type": st.just("feedforward"),
+            "hidden": affines(width, units, numbers),
+            "output": affines(units, after, numbers),
+        }
+        return _layers(required, {"activation": st.just("relu")}, width == after)
+
+    return WIDTHS.flatmap(with_units)
+
+
+def _layers(required, optional, keeps_width):
+    if keeps_width:
+        return st.fixed_dictionaries(required, optional=optional | {"residual": st.booleans()})
+    return st.fixed_dictionaries(required | {"residual": st.just(False)}, optional=optional)
+
+
+@st.composite
+def cases(draw, scorings=HARDMAXES, numbers=RATIONALS, depth=3, inputs=1, feedforward=True):
+    """A model file, followed by `inputs` inputs of one length."""
+    width, length = draw(WIDTHS), draw(LENGTHS)
+    batch = draw(vectors(inputs, matrices(length, width, numbers)))
+    layers = []
+    for _ in range(draw(st.integers(1, depth))):
+        after = draw(st.just(width) | WIDTHS)
+        if feedforward and draw(st.sampled_from([False, False, True])):
+            layers.append(draw(feedforward_layers(width, after, numbers)))
+        else:
+            layers.append(draw(attention_layers(width, after, length, numbers, scorings)))
+        width = after
+    return document(*layers), *batch
+
+
+@st.composite
+def family_cases(draw, steps, inputs=2):
+    """A model file of one family, followed by inputs. Its gates change sign on the way."""
+    width, length = draw(st.integers(1, 2)), draw(st.integers(1, 3))
+    sizes = st.sampled_from([1, 1, 1, 2])
+    first = draw(
+        attention_layers(width, width, length, INTEGERS, HARDMAXES, sizes)
+        | feedforward_layers(width, width, INTEGERS)
+    )
+    gates = [head["query"] for head in first["heads"]] if "heads" in first else [first["hidden"]]
+    family = {
+        "type": "family",
+        "count": draw(st.integers(1, 12)),
+        "steps": [draw(vectors(len(gate["weight"][0]), steps)) for gate in gates],
+        "first": first,
+    }
+    return document(family), *draw(vectors(inputs, matrices(length, width, INTEGERS)))
