@@ -115,3 +115,13 @@ def test_a_nan_score_gives_no_answer():
         stage.attends(0)
     with pytest.raises(xf.NoAnswer, match="nan"):
         stage["out"][0]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_one_open_choice_in_one_row_of_one_head_leaves_the_run_undecided(order):
+    net = xf.Network()
+    query, key = net.coords(query=1, key=1)
+    heads = [xf.Head(query=q, key=key, add={key: key}) for q in (query, 0)]
+    net.attend("heads", *heads[::order], scoring="leftmost-hardmax")
+    with pytest.raises(xf.Undecided):
+        xf.run(net, [[0, "1/3"], [1, "1/3 + 2^-100"]], arithmetic="ball:53")

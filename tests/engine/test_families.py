@@ -139,3 +139,17 @@ def test_a_family_whose_members_all_act_stops_at_the_budget():
         assert xf.run(net, [[0]]).output["x"] == [55]
     with spending(xf.Budget(layers=9)), pytest.raises(xf.Undecided):
         xf.run(net, [[0]])
+
+
+def test_two_idle_members_with_an_active_one_between_them_allow_no_skip():
+    # Member i adds i − 2x, which is 0 for even i and 1 for odd i.
+    net = xf.Network()
+    (x,) = net.coords(x=1)
+    net.feedforward("halve", add={x: xf.relu(xf.sweep(0, 9, 1) - 2 * x + 10) - 10})
+    assert xf.run(net, [[0]]).output["x"] == [5]
+
+
+def test_a_member_that_cannot_be_decided_leaves_the_run_undecided():
+    model = window(xf.sweep(0, 5, 1), "leftmost-hardmax")
+    with pytest.raises(xf.Undecided, match="too close"):
+        xf.run(model, [["1/3", 0], ["1/3 + 2^-100", 0]], arithmetic="ball:53")
