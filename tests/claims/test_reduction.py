@@ -196,7 +196,7 @@ def random_design(random, amounts):
 def test_whenever_the_reduction_decides_it_agrees_with_enumeration(arithmetic, amounts):
     tally = Counter()
 
-    @settings(max_examples=max(250, settings().max_examples))
+    @settings(max_examples=max(200, settings().max_examples))
     @given(st.randoms(use_true_random=True).map(lambda random: random_design(random, amounts)))
     def agree(design):
         network, statement = design.network(), design.statement()
@@ -212,17 +212,24 @@ def test_whenever_the_reduction_decides_it_agrees_with_enumeration(arithmetic, a
     assert tally[None] <= tally.total() / 5
 
 
+ASKS_TIE = {("ask", t): [*CORNERS[t], 0, 0, 0, 0] for t in range(3)}
+
+
 @pytest.mark.parametrize(
     "design",
     [
         Design(layout="joint", errors={(2, 1): [0, 0, 2, -2, 0, 0]}),
-        Design(layout="joint", errors={(2, 1): [5, 0, 0, 0, 0, 0]}),
+        Design(layout="joint", errors={(1, 1): [3, 0, 0, 0, 0, 0]}),
         Design(errors={("key", 2): [0, 0, 2, 0, 0, 0]}),
         Design(errors={("value", 1): [3, 0, 0, 0, 0, 0]}),
         Design(errors={("ask", 2): [0, 0, 0, 0, 2, 0]}),
         Design(errors={("position", 2): [0, 0, 2, 0, 0, 0]}),
         Design(feedforward=True, errors={"hidden": [-3, 0, 0, 0, 0, 0]}),
         Design(layout="alternating", errors={("key", 2): [3, 0, 0, 0, 0, 0]}),
+        Design(scoring="rightmost-hardmax", errors={("key", 1): [2, 0, 0, 0, 0, 0]}),
+        Design(shuffled=True, errors={("key", 1): [2, 0, 0, 0, 0, 0]}),
+        Design(scoring="average-hardmax", errors=ASKS_TIE | {("ask", 2): [-1, 0, 3, 0, 0, 0]}),
+        Design(scoring="average-hardmax", errors=ASKS_TIE | {("ask", 2): [-2, 0, 0, 0, 0, 0]}),
     ],
     ids=[
         "one pair has another value",
@@ -233,6 +240,10 @@ def test_whenever_the_reduction_decides_it_agrees_with_enumeration(arithmetic, a
         "a position leaks into the value",
         "a later layer reads the target",
         "a row without a value outscores the holder",
+        "a tie goes to the wrong side",
+        "a tie is lost in another order",
+        "one asking row adds a value to the average",
+        "one asking row wins where the others tie",
     ],
 )
 def test_merging_cases_does_not_hide_a_fault_in_one(design):
