@@ -79,4 +79,4 @@ def _can_accumulate(accumulator: Format, operands: Format) -> bool:
     if operands.largest is not None or accumulator.precision is None:
         return accumulator.holds(operands)
     # No bounded format holds float:P, and no float holds fixed:B. Ask for the numbers in [1, 2].
-    return accumulator.precision >= (operands.precision or 1 - (operands.quantum or 0))
+    return accumulator.precision >= operands.bits_near_one

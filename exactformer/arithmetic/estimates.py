@@ -2,20 +2,20 @@
 
 from collections.abc import Hashable, Sequence
 from functools import cached_property
-from math import isfinite
 from operator import add, mul, sub, truediv
 from typing import Any
 
 import numpy as np
-from flint import arb, fmpq
+from flint import arb
 
-from exactformer.arithmetic.base import UNORDERED, Arithmetic, Array, Orders, Value
+from exactformer.arithmetic.base import Array, Orders, Value
 from exactformer.arithmetic.formats import FLOAT32, FLOAT64, Format
-from exactformer.arithmetic.real import Real, from_ball, from_rational
+from exactformer.arithmetic.hardware import HardwareFloats
+from exactformer.arithmetic.real import Real, from_ball
 from exactformer.arithmetic.scalar import ScalarArithmetic, elementwise, objects
 
 
-class NumpyFloats(Arithmetic):
+class NumpyFloats(HardwareFloats):
     """This machine's floats. There is no BLAS, which would break ties between equal keys."""
 
     kind = "estimate"
@@ -28,10 +28,6 @@ class NumpyFloats(Arithmetic):
     def array(self, numbers: Sequence[Real]) -> Array:
         rounded = map(self._format.round, numbers)
         return np.array([x if isinstance(x, float) else x.fraction() for x in rounded], self._dtype)
-
-    def value(self, element: Any) -> Value:
-        x = float(element)
-        return from_rational(fmpq(*x.as_integer_ratio())) if isfinite(x) else x
 
     def add(self, x: Array, y: Array) -> Array:
         return _quietly(np.add, x, y)
@@ -47,18 +43,6 @@ class NumpyFloats(Arithmetic):
 
     def exp(self, x: Array) -> Array:
         return _quietly(np.exp, x)
-
-    def relu(self, x: Array) -> Array:
-        return np.maximum(x, 0)
-
-    def compare(self, x: Array, y: Array) -> Orders:
-        orders: Orders = (x > y).view(np.int8) - (x < y).view(np.int8)
-        orders[np.isnan(x) | np.isnan(y)] = UNORDERED
-        return orders
-
-    def largest(self, x: Array) -> Array:
-        top: Array = x.max(axis=-1, keepdims=True)
-        return top
 
 
 def _quietly(function: np.ufunc, *arrays: Array) -> Array:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from math import inf, nan
 
-from flint import arb, ctx, fmpq
+from flint import arb, ctx, fmpq, fmpz
 
 from exactformer.arithmetic.base import Value
 from exactformer.arithmetic.real import (
@@ -37,6 +37,11 @@ class Format:
             return next(name for name, format in NAMED_FORMATS.items() if format == self)
         return f"float:{self.precision}" if self.quantum is None else f"fixed:{-self.quantum}"
 
+    @property
+    def bits_near_one(self) -> int:
+        """The significant bits of the numbers between 1 and 2."""
+        return self.precision or 1 - (self.quantum or 0)
+
     def holds(self, other: "Format") -> bool:
         """Whether each limit of this format is at least as generous as that of `other`."""
         return all(
@@ -62,12 +67,16 @@ class Format:
         floors = [] if self.quantum is None else [self.quantum]
         if self.precision is not None:
             floors.append(binade(x) + 1 - self.precision)
-        unit = fmpq(2) ** max(floors)
-        return round(x / unit) * unit  # A half goes to the even neighbour.
+        up, down = max(0, -max(floors)), max(0, *floors)
+        unit = x.q << down
+        count, rest = divmod(x.p << up, unit)
+        if 2 * rest > unit or (2 * rest == unit and count % 2):
+            count += 1
+        return fmpq(count << down, fmpz(1) << up)
 
     def _round_irrational(self, x: Real) -> fmpq:
-        width, guard = self.precision or -(self.quantum or 0), FIRST_BITS
-        while (rounded := self._round_enclosure(x, width + guard)) is None:
+        guard = FIRST_BITS
+        while (rounded := self._round_enclosure(x, self.bits_near_one + guard)) is None:
             # No ball can show that x is a midpoint. Algebra can.
             if guard == FIRST_BITS and (value := rational(x)) is not None:
                 return self._round_rational(value)
@@ -92,7 +101,7 @@ class Format:
         if not mantissa or (self.quantum is not None and size < self.quantum):
             return fmpq(0)
         if self.largest is not None and size > self.largest.bit_length():
-            return fmpq(1 if mantissa > 0 else -1) * 2 ** self.largest.bit_length()
+            return fmpq((1 if mantissa > 0 else -1) << self.largest.bit_length())
         if abs(size) > MAX_BITS:
             raise Undecided(f"the exponent of {point.str(5)} is beyond ±{MAX_BITS:,}")
         return self._round_rational(point.fmpq())
@@ -100,8 +109,9 @@ class Format:
 
 def binade(x: fmpq) -> int:
     """⌊log₂ |x|⌋, for x ≠ 0."""
-    guess = x.p.bit_length() - x.q.bit_length()
-    return guess if abs(x) >= fmpq(2) ** guess else guess - 1
+    top, bottom = abs(x.p), x.q
+    guess = top.bit_length() - bottom.bit_length()
+    return guess if top << max(0, -guess) >= bottom << max(0, guess) else guess - 1
 
 
 def ieee(precision: int, max_exponent: int) -> Format:

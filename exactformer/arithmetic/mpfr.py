@@ -1,17 +1,28 @@
 """The reference for rounded arithmetic: one call of MPFR for each operation, at any width."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import gmpy2
 import numpy as np
 from flint import fmpq
 
-from exactformer.arithmetic.base import EQUAL, GREATER, LESS, UNORDERED, Array, Orders, Value
+from exactformer.arithmetic.base import (
+    EQUAL,
+    GREATER,
+    LESS,
+    UNORDERED,
+    Arithmetic,
+    Array,
+    Orders,
+    OutOfRange,
+    Value,
+)
 from exactformer.arithmetic.formats import Format
-from exactformer.arithmetic.real import MAX_BITS, Real, from_rational, key, plain_rational
-from exactformer.arithmetic.rounding import RoundedArithmetic
+from exactformer.arithmetic.memo import Memo
+from exactformer.arithmetic.real import MAX_BITS, Real, from_rational, plain_rational
+from exactformer.arithmetic.rounding import RoundedArithmetic, Rounding
 from exactformer.arithmetic.scalar import elementwise, objects
 from exactformer.errors import Undecided
 
@@ -22,11 +33,12 @@ _ZERO, _NAN = gmpy2.mpfr(0), gmpy2.nan()
 
 
 class Mpfr(RoundedArithmetic):
+    def __init__(self, rounding: Rounding) -> None:
+        super().__init__(rounding)
+        self._constants = Memo(lambda number: _exactly(rounding.format.round(number)))
+
     def array(self, numbers: Sequence[Real]) -> Array:
-        keys = [key(number) for number in numbers]
-        distinct = dict(zip(keys, numbers, strict=True))
-        rounded = {k: _exactly(self.format.round(number)) for k, number in distinct.items()}
-        return objects([rounded[k] for k in keys])
+        return objects(self._constants.of(numbers))
 
     def value(self, element: Any) -> Value:
         if not gmpy2.is_finite(element):
@@ -57,17 +69,38 @@ class Mpfr(RoundedArithmetic):
     def compare(self, x: Array, y: Array) -> Orders:
         return _each(_compare, x, y).astype(np.int8)
 
+    def accelerated(self) -> Arithmetic:
+        return self._carried or self
+
+    @cached_property
+    def _carried(self) -> Arithmetic | None:
+        from exactformer.arithmetic.carried import Carried, can_carry  # It builds on this module.
+
+        return Carried(self.rounding) if can_carry(self.rounding) else None
+
     def _apply(self, operation: str, *arrays: Array) -> Array:
         format = self.format
         try:
             if format.precision is None:
-                return _each(partial(_in_fixed_point, format.quantum, operation), *arrays)
+                return _each(partial(_in_fixed_point, format.quantum or 0, operation), *arrays)
             result = _each(getattr(_floating_point(format), operation), *arrays)
         except (gmpy2.OverflowResultError, gmpy2.UnderflowResultError):
             raise Undecided(f"under {self.name} an exponent is beyond ±{MAX_BITS:,}") from None
         if format.overflows_to_nan and (largest := format.largest):
             return _each(lambda a: a if -largest <= a <= largest else _NAN, result)
         return result
+
+
+def from_floats(floats: Array) -> Array:
+    return objects([gmpy2.mpfr(x, 53, _DEFAULT) for x in floats.tolist()])
+
+
+def to_floats(elements: Array) -> Array:
+    """The same numbers as float64s, if they all are such."""
+    floats = [float(x) for x in elements]
+    if any(x != y and not gmpy2.is_nan(x) for x, y in zip(elements, floats, strict=True)):
+        raise OutOfRange
+    return np.array(floats, dtype=np.float64)
 
 
 @cache

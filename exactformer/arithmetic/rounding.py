@@ -36,7 +36,7 @@ class RoundedArithmetic(Arithmetic):
     """Each result is the exact one, rounded by `format`. Zero has no sign."""
 
     kind = "rounded"
-    batch_size = 1 << 16  # Rounding makes several passes over an array, so it should stay in cache.
+    batch_size = 1 << 17
 
     def __init__(self, rounding: Rounding) -> None:
         self.rounding, self.format = rounding, rounding.format

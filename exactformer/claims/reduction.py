@@ -13,14 +13,15 @@ read. Such cases are computed alike in every arithmetic, so the argument holds u
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from functools import cached_property, partial
+from itertools import chain, islice, product
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from exactformer.arithmetic.base import EQUAL, LESS, Arithmetic
+from exactformer.arithmetic.base import EQUAL, LESS, Arithmetic, Array
 from exactformer.arithmetic.real import is_plain_zero, key
-from exactformer.arithmetic.scalar import ScalarArithmetic
 from exactformer.budget import current_budget
 from exactformer.claims.conditions import eq
 from exactformer.claims.statements import KEY, VALUE, Table, fill, mentions
@@ -68,9 +69,12 @@ class Reduction:
             self._row(s, i, table.values[0]) for s in slots for i in others
         ]
         self._table_rows = self._embed([self._rows])
-        self._asking_rows = self._embed([[self._ask(slot) for slot in slots]])
-        self._pairs = self._embed([[row, self._ask(row.slot)] for row in self._holders])
+        self._asks = [self._ask(slot) for slot in slots]
+        self._asking_rows = self._embed([self._asks])
+        self._pairs = self._embed([[row, self._asks[row.slot]] for row in self._holders])
         self._classes: dict[tuple[int, bool], Hashable] = {}
+        self._kept_batches: dict[tuple[int, int], list[tuple[list[_Row], Batch]]] = {}
+        self._projected: WeakKeyDictionary[Arithmetic, tuple[Array, Array]] = WeakKeyDictionary()
 
     def suspects(self, arithmetic: Arithmetic, progress: Progress) -> Iterator[Assignment]:
         """Inputs to try wherever a step of the argument fails. With none, the claim holds."""
@@ -78,26 +82,42 @@ class Reduction:
         yield from self._wrong_answers(arithmetic, lambda done, of: progress(of + done, 2 * of))
 
     def _rivals(self, arithmetic: Arithmetic, progress: Progress) -> Iterator[Assignment]:
-        head, count = self._layer.heads[0], len(self._table.keys)
+        count = len(self._table.keys)
         block = max(1, arithmetic.batch_size // len(self._rows))
         for start in range(0, count, block):
-            if start == 0 or isinstance(arithmetic, ScalarArithmetic):  # Its table would grow.
-                algebra = Algebra(arithmetic.accelerated())
-                keys = algebra.affine(self._table_rows.state(algebra), head.key)
-                queries = algebra.affine(self._asking_rows.state(algebra)[0], head.query)
-            scores = algebra.scores(queries[start : start + block, None], keys, self._layer.scale)
-            places = np.arange(len(scores))
-            for variant in range(len(self._variants)):
-                holders = (start + places) * len(self._variants) + variant
-                order = algebra.arithmetic.compare(scores, scores[places, holders][:, None])
-                for place, column in zip(*np.nonzero(order != LESS), strict=True):
-                    holder, rival = self._rows[holders[place]], self._rows[column]
-                    # Other variants of the holder are never in the same input as it.
-                    if rival.position == holder.position:
-                        continue
-                    if order[place, column] != EQUAL or not self._wins_tie(holder, rival):
-                        yield from self._inputs_with(holder, rival)
-            progress(start + len(scores), count)
+            slots = range(start, min(start + block, count))
+            for holder, rival, order in arithmetic.quickly(partial(self._unbeaten, slots)):
+                # Other variants of the holder are never in the same input as it.
+                if rival.position == holder.position:
+                    continue
+                if order != EQUAL or not self._wins_tie(holder, rival):
+                    yield from self._inputs_with(holder, rival)
+            progress(slots.stop, count)
+
+    def _unbeaten(self, slots: range, arithmetic: Arithmetic) -> Iterator[tuple[_Row, _Row, int]]:
+        """Each holder of these keys with each row that does not score less, and their order."""
+        queries, keys = self._queries_and_keys(arithmetic)
+        asked = queries[slots.start : slots.stop, None]
+        scores = Algebra(arithmetic).scores(asked, keys, self._layer.scale)
+
+        def compared(variant: int) -> Iterator[tuple[_Row, _Row, int]]:
+            holders = np.array(slots) * len(self._variants) + variant
+            order = arithmetic.compare(scores, scores[np.arange(len(slots)), holders][:, None])
+            for index in np.flatnonzero(order != LESS):
+                place, column = divmod(index, len(self._rows))
+                yield self._rows[holders[place]], self._rows[column], order[place, column]
+
+        # Only comparing is put off: the scores, which may raise OutOfRange, are already there.
+        return chain.from_iterable(map(compared, range(len(self._variants))))
+
+    def _queries_and_keys(self, arithmetic: Arithmetic) -> tuple[Array, Array]:
+        if arithmetic not in self._projected:
+            algebra, head = Algebra(arithmetic), self._layer.heads[0]
+            self._projected[arithmetic] = (
+                algebra.affine(self._asking_rows.state(algebra)[0], head.query),
+                np.asfortranarray(algebra.affine(self._table_rows.state(algebra), head.key)),
+            )
+        return self._projected[arithmetic]
 
     def _wins_tie(self, holder: _Row, rival: _Row) -> bool:
         side = "leftmost-hardmax" if holder.position < rival.position else "rightmost-hardmax"
@@ -106,12 +126,10 @@ class Reduction:
     def _wrong_answers(self, arithmetic: Arithmetic, progress: Progress) -> Iterator[Assignment]:
         slots = self._merged_slots(arithmetic)
         self._spend(len(slots) * len(self._table.values) ** 2)
-        holders = [self._holder(slot, v) for slot in slots for v in self._table.values]
         block = batch_size(self._model, 2, arithmetic, rows=1)
-        for start in range(0, len(holders), block):
-            rows = holders[start : start + block]
-            batch = self._embed([[row, self._ask(row.slot)] for row in rows])
-            trace = forward(self._two_row_model(), batch, arithmetic, only_row=-1)
+        done, total = 0, len(slots) * len(self._table.values)
+        for rows, batch in self._two_row_batches(slots, block):
+            trace = forward(self._two_row_model, batch, arithmetic, only_row=-1)
             for index, row in enumerate(rows):
                 try:
                     right = eq(Run(trace, index).label, row.value).violation() is None
@@ -119,8 +137,27 @@ class Reduction:
                     right = False
                 if not right:
                     yield from self._inputs_with(row, row)
-            progress(start + len(rows), len(holders))
+            done += len(rows)
+            progress(done, total)
 
+    def _two_row_batches(
+        self, slots: Sequence[int], block: int
+    ) -> Iterable[tuple[list[_Row], Batch]]:
+        """The holders of these keys with every value, each followed by the row that asks for it."""
+
+        def batches() -> Iterator[tuple[list[_Row], Batch]]:
+            holders = (self._holder(slot, v) for slot in slots for v in self._table.values)
+            while rows := list(islice(holders, block)):
+                yield rows, self._embed([[row, self._asks[row.slot]] for row in rows])
+
+        if len(slots) > 1:
+            return batches()
+        # One key's inputs are few enough to keep for the next arithmetic.
+        if (slots[0], block) not in self._kept_batches:
+            self._kept_batches[slots[0], block] = list(batches())
+        return self._kept_batches[slots[0], block]
+
+    @cached_property
     def _two_row_model(self) -> Model:
         readout = self._model.readout
         return replace(self._model, readout=readout and replace(readout, at=-1))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -10,10 +11,13 @@ from exactformer.arithmetic.base import EQUAL, Arithmetic, Array, Indices, Mask
 from exactformer.arithmetic.real import ONE, ZERO, Real, is_plain_zero, plain_rational
 from exactformer.model.layers import Affine
 
+LONG_RUN = 256
+"""From this length on, a run of consecutive outputs is worth an operation of its own."""
+
 
 @dataclass(frozen=True)
 class _Row:
-    """One input's non-zero weights, converted."""
+    """One input's non-zero weights, or a run of them, converted."""
 
     source: int
     targets: Indices | slice
@@ -112,10 +116,12 @@ class Algebra:
             weights = arithmetic.array(list(entries.values()))
             kept = self._counts(weights)
             targets, weights = np.fromiter(entries, np.intp)[kept], arithmetic.widen(weights[kept])
-            if targets.size:
-                ones, first = all(map(_is_one, entries.values())), not touched[targets].any()
-                rows.append(_Row(source, _sliced(targets), None if ones else weights, first))
-                touched[targets] = True
+            ones = all(map(_is_one, entries.values()))
+            for run in _runs(targets):
+                first = not touched[targets[run]].any()
+                factors = None if ones else weights[run]
+                rows.append(_Row(source, _sliced(targets[run]), factors, first))
+            touched[targets] = True
         if all(map(is_plain_zero, mapping.bias)):
             return _Converted(rows, None)
         return _Converted(rows, arithmetic.widen(arithmetic.array(mapping.bias)))
@@ -123,6 +129,14 @@ class Algebra:
 
 def _is_one(x: Real) -> bool:
     return plain_rational(x) == plain_rational(ONE)
+
+
+def _runs(indices: Indices) -> list[slice]:
+    """Cut the indices where they jump, if the pieces are long: a slice is faster than a gather."""
+    cuts = [0, *(np.flatnonzero(np.diff(indices) != 1) + 1).tolist(), len(indices)]
+    if len(indices) < LONG_RUN * (len(cuts) - 1):
+        return [slice(None)] if len(indices) else []
+    return [slice(start, stop) for start, stop in pairwise(cuts)]
 
 
 def _sliced(indices: Indices) -> Indices | slice:

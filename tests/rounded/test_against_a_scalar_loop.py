@@ -1,0 +1,154 @@
+"""Whole passes of random models, against a loop that takes none of the engine's shortcuts."""
+
+import operator
+import random
+from fractions import Fraction
+from functools import reduce
+from math import isnan
+
+import pytest
+
+from exactformer import Real
+from exactformer.arithmetic.catalogue import arithmetic_named
+from exactformer.engine.forward import forward
+from exactformer.engine.inputs import embed
+from exactformer.model.layers import SCORINGS, Affine, Attention, FeedForward, Head
+from exactformer.model.model import Model
+
+WIDTH, LENGTH = 3, 4
+SMALL = [0, 0, 0, 1, 1, -1, Fraction(1, 3), Fraction(-7, 10), Fraction(9, 8), Fraction(1, 5000)]
+LARGE = [*SMALL, 300, -250]
+
+
+def rounded(format, x):
+    """Finite numbers are Fractions here. Only ∞ and NaN are floats."""
+    if isinstance(x, float):
+        return float("nan") if format.overflows_to_nan else x
+    result = format.round(Real(x))
+    return result if isinstance(result, float) else result.fraction()
+
+
+def apply(format, operation, x, y):
+    if isinstance(x, float) or isinstance(y, float):  # Then only the sign of a number matters.
+        result = operation(*(z if isinstance(z, float) else (z > 0) - (z < 0) for z in (x, y)))
+        return rounded(format, result or 0)
+    return rounded(format, operation(x, y))
+
+
+class Loop:
+    def __init__(self, rounding):
+        self.format, self.wide = rounding.format, rounding.accumulator
+        self.divides_last = rounding.divides_last
+
+    def round(self, x):
+        return rounded(self.format, x)
+
+    def add(self, xs, ys):
+        return [apply(self.format, operator.add, x, y) for x, y in zip(xs, ys, strict=True)]
+
+    def divide(self, x, y):
+        return apply(self.format, operator.truediv, x, y)
+
+    def dot(self, pairs, bias=0):
+        wide, total = self.wide, 0
+        for pair in pairs:
+            term = apply(wide, operator.mul, *(rounded(wide, x) for x in pair))
+            total = apply(wide, operator.add, total, term)
+        return self.round(apply(wide, operator.add, total, rounded(wide, bias)))
+
+    def weighted(self, weights, xs, bias=0):
+        return self.dot([(w, x) for w, x in zip(weights, xs, strict=True) if w != 0], bias)
+
+    def affine(self, x, mapping):
+        return [
+            self.weighted([self.round(row.get(j, 0)) for row in mapping.weight], x, self.round(b))
+            for j, b in enumerate(mapping.bias)
+        ]
+
+    def exp(self, x):
+        return self.round(Real(x).exp()) if not isinstance(x, float) else 0 if x < 0 else x
+
+    def attend(self, layer, head, rows, i):
+        reads = [rows[j] for j in layer.pattern[i]]
+        if not reads:
+            return [0] * head.value.outputs
+        query, scale = self.affine(rows[i], head.query), self.round(layer.scale)
+        dots = [self.dot(zip(query, self.affine(x, head.key), strict=True)) for x in reads]
+        scores = [apply(self.format, operator.mul, scale, dot) for dot in dots]
+        if any(isinstance(s, float) and isnan(s) for s in scores):
+            return [float("nan")] * head.value.outputs
+        columns = list(zip(*(self.affine(x, head.value) for x in reads), strict=True))
+        top = max(scores)
+        if layer.scoring == "softmax":
+            powers = [self.exp(apply(self.format, operator.sub, s, top)) for s in scores]
+            total = self.dot((1, power) for power in powers)
+            if self.divides_last:
+                return [self.divide(self.weighted(powers, column), total) for column in columns]
+            weights = [self.divide(power, total) for power in powers]
+        else:
+            best = [j for j, s in enumerate(scores) if s == top]
+            best = {"l": best[:1], "r": best[-1:], "a": best}[layer.scoring[0]]
+            weights = [self.round(Fraction(j in best, len(best))) for j in range(len(scores))]
+        return [self.weighted(weights, column) for column in columns]
+
+    def update(self, layer, rows, i):
+        if isinstance(layer, FeedForward):
+            hidden = [0 if x < 0 else x for x in self.affine(rows[i], layer.hidden)]
+            return self.affine(hidden, layer.output)
+        heads = [self.affine(self.attend(layer, h, rows, i), h.output) for h in layer.heads]
+        return reduce(self.add, heads)
+
+    def run(self, model, rows):
+        rows = [list(map(self.round, row)) for row in rows]
+        for layer in model.layers:
+            rows = [self.add(row, self.update(layer, rows, i)) for i, row in enumerate(rows)]
+        return rows
+
+
+def random_case(seed, pool):
+    draw = random.Random(seed)
+
+    def vector():
+        return tuple(Real(draw.choice(pool)) for _ in range(WIDTH))
+
+    def affine():
+        entries = [(i, j, x) for i in range(WIDTH) for j, x in enumerate(vector())]
+        return Affine.sparse(WIDTH, entries, draw.choice([vector(), (Real(0),) * WIDTH]))
+
+    heads = tuple(Head(affine(), affine(), affine(), affine()) for _ in range(draw.randint(1, 3)))
+    pattern = tuple(tuple(j for j in range(LENGTH) if draw.random() < 0.7) for _ in range(LENGTH))
+    scoring, scale = [*SCORINGS, "softmax"][seed % 5], Real(draw.choice([1, "1/sqrt(3)"]))
+    layers = (Attention("a", heads, scoring, scale, pattern), FeedForward("f", affine(), affine()))
+    return Model(WIDTH, layers), draw.choices([vector() for _ in range(3)], k=LENGTH)
+
+
+@pytest.mark.parametrize("options", ["", ",divide-last"])
+@pytest.mark.parametrize(
+    ("name", "pool"),
+    [
+        *((name, LARGE) for name in ["float64", "float32", "float16", "e4m3", "e5m2", "fixed:30"]),
+        *((name, SMALL) for name in ["float:2", "float:30", "float:70", "fixed:0", "fixed:52"]),
+        ("bfloat16,accumulator=float32", LARGE),
+        ("e4m3,accumulator=float16", LARGE),
+        ("e5m2,accumulator=fixed:20", LARGE),
+        ("float16,accumulator=float:40", LARGE),
+        ("fixed:6,accumulator=fixed:12", LARGE),
+        ("fixed:6,accumulator=float16", LARGE),
+        ("float:3,accumulator=e4m3", SMALL),
+        ("float:20,accumulator=float64", SMALL),
+    ],
+)
+def test_the_engine_follows_the_rounding_model(name, pool, options):
+    arithmetic = arithmetic_named(name + options)
+    for seed in [0, 4, 5] if options else range(10):
+        model, rows = random_case(seed, pool)
+        expected = [x for row in Loop(arithmetic.rounding).run(model, rows) for x in row]
+        for plain in (True, False):
+            trace = forward(model, embed(model, [rows]), arithmetic, plain=plain)
+            values = map(trace.arithmetic.value, trace.steps[-1].state.flat)
+            found = [x if isinstance(x, float) else x.fraction() for x in values]
+            assert list(map(comparable, found)) == list(map(comparable, expected))
+
+
+def comparable(x):
+    return repr(x) if isinstance(x, float) else x
