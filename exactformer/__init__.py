@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from exactformer.arithmetic.functions import circle
     from exactformer.arithmetic.real import Real
+    from exactformer.bits.precision import Precision, precision
     from exactformer.budget import Budget
     from exactformer.claims.check import check
     from exactformer.claims.conditions import eq, evaluate, ge, gt, le, lt, ne
@@ -24,15 +25,17 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Budget", "Claim", "Form", "Head", "InputError", "Integer", "Model", "Network", "NoAnswer",
-    "Proof", "Rational", "Real", "Result", "Run", "Statement", "Undecided",
+    "Precision", "Proof", "Rational", "Real", "Result", "Run", "Statement", "Undecided",
     "check", "circle", "distinct", "eq", "evaluate", "forall", "functions", "ge", "gt", "le",
-    "load", "lookup", "lt", "ne", "permutations", "relu", "run", "save", "sequences", "sweep",
+    "load", "lookup", "lt", "ne", "permutations", "precision", "relu", "run", "save", "sequences",
+    "sweep",
 ]  # fmt: skip
 
 # Each name is imported on first use, so that `exactformer --help` waits for no numeric library.
 _HOMES = {
     "arithmetic.functions": "circle",
     "arithmetic.real": "Real",
+    "bits.precision": "Precision precision",
     "budget": "Budget",
     "claims.check": "check",
     "claims.conditions": "eq evaluate ge gt le lt ne",

@@ -7,7 +7,7 @@ It can only land on one, and then the sign of its error says to which side the e
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from math import inf, nan
+from math import inf, log2, nan
 
 import numpy as np
 
@@ -37,6 +37,9 @@ np.empty(1 << 21)
 def can_carry(rounding: Rounding) -> bool:
     if rounding.format == FLOAT64:  # It has numbers that would overflow the error terms of others.
         return rounding.accumulator == FLOAT64
+    top, bottom = rounding.format.max_exponent, rounding.format.quantum or 0
+    if top is not None and max(top, -bottom) >= log2(SAFE):
+        return False  # The numbers of a bounded format are taken to be safe without a test.
     return all(x.bits_near_one <= CARRIER_BITS for x in (rounding.format, rounding.accumulator))
 
 

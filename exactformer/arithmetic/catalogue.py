@@ -44,6 +44,16 @@ def arithmetic_named(name: str) -> Arithmetic:
     return found
 
 
+def rounded_with_options(format: Format, accumulator: str | None, divides_last: bool) -> Arithmetic:
+    """For a search over formats. One that is too wide for the accumulator is its own."""
+    from exactformer.arithmetic.mpfr import Mpfr  # gmpy2 is slow to import.
+
+    wide = format
+    if accumulator is not None:
+        wide = _look_up("accumulator", accumulator, NAMED_FORMATS, _FORMAT_FAMILIES)
+    return Mpfr(Rounding(format, wide if _can_accumulate(wide, format) else format, divides_last))
+
+
 def _look_up(kind: str, name: str, named: Mapping[str, T], families: _Families[T]) -> T:
     if name in named:
         return named[name]

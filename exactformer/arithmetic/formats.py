@@ -1,6 +1,8 @@
 """Number formats as data, and the one definition of rounding to them."""
 
 from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
 from math import inf, nan
 
 from flint import arb, ctx, fmpq, fmpz
@@ -27,15 +29,25 @@ class Format:
     """|m| < 2^precision."""
     quantum: int | None = None
     """e ≥ quantum."""
-    largest: int | None = None
+    largest: Fraction | None = None
     """The largest finite number. Whatever rounds past it overflows."""
     overflows_to_nan: bool = False
 
     @property
     def name(self) -> str:
         if self.largest is not None:
-            return next(name for name, format in NAMED_FORMATS.items() if format == self)
+            names = [name for name, format in NAMED_FORMATS.items() if format == self]
+            return names[0] if names else f"float:{self.precision} with limited exponents"
         return f"float:{self.precision}" if self.quantum is None else f"fixed:{-self.quantum}"
+
+    @cached_property
+    def max_exponent(self) -> int | None:
+        """⌊log₂ largest⌋."""
+        return None if self.largest is None else binade(self._largest)
+
+    @cached_property
+    def _largest(self) -> fmpq:
+        return fmpq(*(self.largest or 0).as_integer_ratio())
 
     @property
     def bits_near_one(self) -> int:
@@ -57,7 +69,7 @@ class Format:
         """The nearest number of the format, and of two such the one with even m."""
         value = plain_rational(x)
         rounded = self._round_irrational(x) if value is None else self._round_rational(value)
-        if self.largest is None or abs(rounded) <= self.largest:
+        if self.largest is None or abs(rounded) <= self._largest:
             return from_rational(rounded)
         return nan if self.overflows_to_nan else inf if rounded > 0 else -inf
 
@@ -100,8 +112,8 @@ class Format:
         size = exponent + mantissa.bit_length()  # 2^(size − 1) ≤ |point| < 2^size
         if not mantissa or (self.quantum is not None and size < self.quantum):
             return fmpq(0)
-        if self.largest is not None and size > self.largest.bit_length():
-            return fmpq((1 if mantissa > 0 else -1) << self.largest.bit_length())
+        if self.max_exponent is not None and size > self.max_exponent + 1:
+            return (2 if mantissa > 0 else -2) * self._largest
         if abs(size) > MAX_BITS:
             raise Undecided(f"the exponent of {point.str(5)} is beyond ±{MAX_BITS:,}")
         return self._round_rational(point.fmpq())
@@ -114,9 +126,14 @@ def binade(x: fmpq) -> int:
     return guess if top << max(0, -guess) >= bottom << max(0, guess) else guess - 1
 
 
+def bounded(precision: int, min_exponent: int, max_exponent: int) -> Format:
+    """Normal numbers from 2^min_exponent to below 2^(max_exponent + 1), and subnormals."""
+    largest = (2**precision - 1) * Fraction(2) ** (max_exponent + 1 - precision)
+    return Format(precision, min_exponent + 1 - precision, largest)
+
+
 def ieee(precision: int, max_exponent: int) -> Format:
-    largest = (2**precision - 1) << (max_exponent + 1) >> precision
-    return Format(precision, 2 - max_exponent - precision, largest)
+    return bounded(precision, 1 - max_exponent, max_exponent)
 
 
 FLOAT64 = ieee(53, 1023)
@@ -127,6 +144,6 @@ NAMED_FORMATS = {
     "float16": ieee(11, 15),
     "bfloat16": ieee(8, 127),
     # It spends the top exponent on finite numbers, save for one NaN, and has no infinity.
-    "e4m3": Format(4, -9, 448, overflows_to_nan=True),
+    "e4m3": Format(4, -9, Fraction(448), overflows_to_nan=True),
     "e5m2": ieee(3, 15),
 }

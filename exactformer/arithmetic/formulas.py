@@ -8,7 +8,8 @@ from typing import Any
 from flint import fmpq, fmpz
 
 from exactformer.arithmetic import functions
-from exactformer.arithmetic.real import ONE, ZERO, Real, from_rational, rational
+from exactformer.arithmetic.real import ONE, ZERO, Real, from_rational, rational, terms_of
+from exactformer.arithmetic.terms import has_atoms
 from exactformer.errors import InputError, brief
 
 
@@ -26,6 +27,8 @@ def value_of(expression: Any, values: Mapping[str, Any]) -> Real:
         return _as_assumed(expression, _entry(expression, values))
     if isinstance(expression, sympy.Sum):
         return _sum(expression.function, expression.limits, values)
+    if isinstance(expression, sympy.Mul):
+        return _quotient(expression.args, values)
     operation = _operations().get(type(expression))
     if operation is None:
         raise InputError(f"{brief(expression)} cannot be evaluated as an exact real number")
@@ -40,9 +43,10 @@ def _operations() -> dict[type, Callable[..., Any]]:
         type(sympy.pi): lambda: functions.PI,
         type(sympy.E): lambda: functions.exp(ONE),
         sympy.Add: lambda *terms: sum(terms, ZERO),
-        sympy.Mul: lambda *factors: prod(factors, start=ONE),
         sympy.Pow: functions.power,
         sympy.Abs: abs,
+        sympy.ceiling: lambda x: -functions.floor(-x),
+        sympy.floor: functions.floor,
         sympy.Min: min,
         sympy.Max: max,
         sympy.cos: functions.cos,
@@ -52,6 +56,13 @@ def _operations() -> dict[type, Callable[..., Any]]:
         sympy.exp: functions.exp,
         sympy.log: functions.ln,
     }
+
+
+def _quotient(factors: Any, values: Mapping[str, Any]) -> Real:
+    """One division, since ln 8 / ln 2 is seen to be 3 while ln 8 · (1 / ln 2) is not."""
+    below = [x for x in factors if x.is_Pow and x.exp == -1]
+    top = prod((value_of(x, values) for x in factors if x not in below), start=ONE)
+    return Real(top / prod((value_of(x.base, values) for x in below), start=ONE))
 
 
 def _as_assumed(symbol: Any, x: Real) -> Real:
@@ -64,7 +75,9 @@ def _as_assumed(symbol: Any, x: Real) -> Real:
         "even": lambda: _is_integer(x / 2),
         "odd": lambda: _is_integer((x + 1) / 2),
         "prime": lambda: _is_integer(x) and x > 1 and bool(fmpz(int(x.fraction())).is_prime()),
-        "rational": lambda: rational(x) is not None,
+        "composite": lambda: _is_integer(x) and x > 1 and not tests["prime"](),
+        "rational": lambda: _is_rational(x),
+        "algebraic": lambda: _is_algebraic(x),
         "real": lambda: True,
     }
     for name, test in tests.items():
@@ -77,8 +90,17 @@ def _as_assumed(symbol: Any, x: Real) -> Real:
 
 
 def _is_integer(x: Real) -> bool:
-    value = rational(x)
-    return value is not None and value.q == 1
+    return bool(functions.floor(x) == x)
+
+
+def _is_rational(x: Real) -> bool:
+    return _is_algebraic(x) and rational(x) is not None
+
+
+def _is_algebraic(x: Real) -> bool:
+    if has_atoms(terms_of(x)) and rational(x) is None:
+        raise InputError(f"a symbol's assumptions cannot be checked for {x!r}")
+    return True
 
 
 def _given(name: str, values: Mapping[str, Any]) -> Any:
@@ -101,6 +123,8 @@ def _sum(term: Any, limits: Any, values: Mapping[str, Any]) -> Real:
     if not limits:
         return value_of(term, values)
     *inner, (index, first, last) = limits
+    if any(x != index and x.name == index.name for x in term.free_symbols):
+        raise InputError(f"a sum's index and another symbol are both named {index.name}")
     indices = range(_integer(first, values), _integer(last, values) + 1)
     if (
         indices.stop < indices.start

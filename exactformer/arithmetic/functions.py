@@ -13,13 +13,14 @@ from exactformer.arithmetic.real import (
     ZERO,
     Real,
     compare,
+    enclosures,
     from_rational,
     from_terms,
     plain_rational,
     rational,
     terms_of,
 )
-from exactformer.errors import InputError, brief
+from exactformer.errors import InputError, Undecided, brief
 
 MAX_BITS_TO_FACTOR = 96
 PI = from_terms(sums.atom("pi"))
@@ -103,16 +104,30 @@ def exp(x: Real) -> Real:
     return factor * _atom("exp", from_terms(rest)) if rest else factor
 
 
+def floor(x: Real) -> Real:
+    if (value := rational(x)) is not None:
+        return Real(value.floor())
+    for ball in enclosures(x):
+        if ball.rad() < 0.25:
+            nearest = Real(round(ball.mid().fmpq()) if abs(ball.mid()) > 0.25 else 0)
+            return nearest if compare(x, nearest) >= 0 else Real(nearest - 1)
+    raise Undecided(f"the integer part of {brief(x)} is not known; raise --max-bits")
+
+
 def power(base: Real, exponent: Real) -> Real:
     value = rational(exponent)
     if value is not None and value.q <= 2:
         return _integer_power(base if value.q == 1 else sqrt(base), value.p)
+    if compare(base, ZERO) == 0 and compare(exponent, ZERO) > 0:
+        return ZERO
     if compare(base, ZERO) <= 0:
         raise InputError(f"{brief(base)} is not positive, so has no power {brief(exponent)}")
     return exp(exponent * ln(base))
 
 
 def _integer_power(base: Real, count: fmpz) -> Real:
+    if plain_rational(base) in (1, -1):
+        return base if count % 2 else ONE
     if _bits_of_power(base, count) > MAX_BITS:
         raise InputError(f"({brief(base)})^{brief(count)} has more than {MAX_BITS:,} bits")
     if count < 0:

@@ -86,7 +86,7 @@ class Mpfr(RoundedArithmetic):
             result = _each(getattr(_floating_point(format), operation), *arrays)
         except (gmpy2.OverflowResultError, gmpy2.UnderflowResultError):
             raise Undecided(f"under {self.name} an exponent is beyond ±{MAX_BITS:,}") from None
-        if format.overflows_to_nan and (largest := format.largest):
+        if format.overflows_to_nan and (largest := float(format.largest or 0)):
             return _each(lambda a: a if -largest <= a <= largest else _NAN, result)
         return result
 
@@ -106,12 +106,12 @@ def to_floats(elements: Array) -> Array:
 @cache
 def _floating_point(format: Format) -> Any:
     # MPFR's significands lie in [1/2, 1), so its exponents are one above IEEE's.
-    if format.quantum is None or format.largest is None:
+    if format.quantum is None or format.max_exponent is None:
         limits = {"emin": -MAX_BITS, "emax": MAX_BITS}
         return gmpy2.context(
             precision=format.precision, trap_underflow=True, trap_overflow=True, **limits
         )
-    limits = {"emin": format.quantum + 1, "emax": format.largest.bit_length()}
+    limits = {"emin": format.quantum + 1, "emax": format.max_exponent + 1}
     return gmpy2.context(precision=format.precision, subnormalize=True, **limits)
 
 

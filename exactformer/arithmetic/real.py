@@ -93,6 +93,9 @@ class Real:
     def __neg__(self) -> Real:
         return multiply(self, MINUS_ONE)
 
+    def __pos__(self) -> Real:
+        return self
+
     def __abs__(self) -> Real:
         return add(relu(self), relu(-self))
 
@@ -120,6 +123,8 @@ def is_number(value: object) -> bool:
 
 
 def from_rational(value: fmpq) -> Real:
+    if value.height_bits() > 4 * MAX_BITS:
+        raise Undecided(f"a number has grown past {4 * MAX_BITS:,} bits, which is the limit")
     number = object.__new__(Real)
     number._rational, number._terms = value, None
     return number
@@ -176,6 +181,8 @@ def is_plain_zero(x: Real) -> bool:
 def add(x: Real, y: Real) -> Real:
     if x._rational is not None and y._rational is not None:
         return from_rational(x._rational + y._rational)
+    if is_plain_zero(x) or is_plain_zero(y):
+        return y if is_plain_zero(x) else x
     return from_terms(sums.add(terms_of(x), terms_of(y)))
 
 

@@ -40,7 +40,8 @@ class Tabulated(Arithmetic):
     def __init__(self, scalars: ScalarArithmetic) -> None:
         self.name, self.kind = scalars.name, scalars.kind
         self._scalars = scalars
-        self._table: list[Any] = []
+        self.elements: list[Any] = []
+        """Every number that was converted or computed."""
         self._index_of: dict[Hashable, int] = {}
         self._converted: dict[Hashable, Any] = {}
 
@@ -53,7 +54,7 @@ class Tabulated(Arithmetic):
         return np.array([self._converted[k] for k in keys], dtype=np.int64)
 
     def value(self, element: Any) -> Value:
-        return self._scalars.value(self._table[element])
+        return self._scalars.value(self.elements[element])
 
     def add(self, x: Array, y: Array) -> Array:
         return self._apply(self._scalars.add, x, y)
@@ -85,17 +86,17 @@ class Tabulated(Arithmetic):
 
     def _distinct(self, *arrays: Array) -> tuple[list[Array], Array]:
         """The distinct tuples of operands, and which of them stands at each place."""
-        shape = (len(self._table),) * len(arrays)
+        shape = (len(self.elements),) * len(arrays)
         codes = np.ravel_multi_index(arrays, shape)
         distinct, places = np.unique(codes, return_inverse=True)
         operands = [
-            objects([self._table[index] for index in column.tolist()])
+            objects([self.elements[index] for index in column.tolist()])
             for column in np.unravel_index(distinct, shape)
         ]
         return operands, places.reshape(np.shape(codes))
 
     def _store(self, elements: Iterable[Any]) -> Array:
-        table, index_of, key_of = self._table, self._index_of, self._scalars.key
+        table, index_of, key_of = self.elements, self._index_of, self._scalars.key
         indices = []
         for element in elements:
             index = index_of.setdefault(key_of(element), len(table))

@@ -9,17 +9,18 @@ from exactformer.arithmetic.base import Arithmetic
 from exactformer.arithmetic.catalogue import arithmetic_named
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.budget import Budget, spending
-from exactformer.claims.decide import Plan, decide
+from exactformer.claims.decide import Plan, decide, fails_exactly
 from exactformer.claims.instance import Instance
 from exactformer.claims.proof import (
     Claim,
+    Settings,
     expectation,
     instantiate,
     repair_of,
     settings_of,
 )
 from exactformer.claims.reduction import Progress
-from exactformer.claims.results import Outcome, Result, TwinResult
+from exactformer.claims.results import Fault, Outcome, Result, TwinResult
 from exactformer.engine.departure import Comparison, compare_with_exact
 from exactformer.errors import InputError, Undecided, brief, located
 
@@ -41,28 +42,62 @@ def check(
     if not isinstance(claim, Claim):
         raise InputError(f"check takes one claim, such as proof['name'], not {brief(claim)}")
     numbers = arithmetic_named(arithmetic)
-    sample = claim._sample if sample is None and method == "auto" else sample
-    plan = Plan(method=method, sample=sample, seed=seed, progress=progress or Plan.progress)
+    plan = plan_for(claim, method, sample, seed, progress)
     with located(claim.id), spending(budget or Budget()):
         settings = settings_of(claim, parameters or {})
-        instance = instantiate(claim, settings)
+        try:
+            instance = instantiate(claim, settings)
+        except Undecided as question:
+            outcome = Outcome(
+                verdict="undecided", method="none", inputs_checked=0, reason=str(question)
+            )
+            return result_of(claim, settings, None, numbers, plan, outcome, explain=False)
         outcome = decide(instance, numbers, plan)
-        return Result(
-            **vars(replace(outcome, values={**instance.statement.values, **outcome.values})),
-            id=claim.id,
-            title=claim.title,
-            note=claim.note,
-            formula=claim.formula,
-            expected=expectation(claim, settings),
-            repaired_by=repair_of(claim),
-            parameters=settings,
-            arithmetic=numbers.name,
-            domain_size=instance.statement.domain.size,
-            depths=[model.depth for model in instance.models],
-            seed=seed if outcome.method == "sampling" else None,
-            twins=[_twin(claim, i) for i in range(len(claim._twins)) if numbers is EXACT],
-            departure=departure(instance, numbers, outcome),
-        )
+        return result_of(claim, settings, instance, numbers, plan, outcome, explain=True)
+
+
+def plan_for(
+    claim: Claim, method: str, sample: int | None, seed: int, progress: Progress | None
+) -> Plan:
+    sample = claim._sample if sample is None and method == "auto" else sample
+    return Plan(method=method, sample=sample, seed=seed, progress=progress or Plan.progress)
+
+
+def result_of(
+    claim: Claim,
+    settings: Settings,
+    instance: Instance | None,
+    arithmetic: Arithmetic,
+    plan: Plan,
+    outcome: Outcome,
+    explain: bool,
+) -> Result:
+    """An outcome with all that a report says of it. To `explain` it takes an exact run or two."""
+    fault: Fault | None = None
+    comparison = None
+    if instance and explain and instance.models and arithmetic.kind != "real":
+        comparison = _departure(instance, arithmetic, outcome)
+        if (designed := fails_exactly(instance, outcome)) is not None:
+            fault = "design" if designed else "rounding"
+    stated = instance.statement.values if instance else {}
+    return Result(
+        **vars(replace(outcome, values={**stated, **outcome.values})),
+        id=claim.id,
+        title=claim.title,
+        note=claim.note,
+        formula=claim.formula,
+        expected=expectation(claim, settings),
+        repaired_by=repair_of(claim),
+        parameters=settings,
+        arithmetic=arithmetic.name,
+        rounding_model=arithmetic.rounding_model,
+        domain_size=instance.statement.domain.size if instance else None,
+        depths=[model.depth for model in instance.models] if instance else [],
+        seed=plan.seed if outcome.method == "sampling" else None,
+        twins=[_twin(claim, i) for i in range(len(claim._twins)) if arithmetic is EXACT],
+        departure=comparison,
+        fault=fault,
+    )
 
 
 @lru_cache(maxsize=32)
@@ -75,17 +110,15 @@ def _twin(claim: Claim, index: int) -> TwinResult:
     return TwinResult(changes=twin.changes, parameters=twin.parameters, outcome=outcome)
 
 
-def departure(instance: Instance, arithmetic: Arithmetic, outcome: Outcome) -> Comparison | None:
+def _departure(instance: Instance, arithmetic: Arithmetic, outcome: Outcome) -> Comparison | None:
     """Compare with the exact run: on the counterexample, or else on the domain's first inputs."""
-    if arithmetic.kind == "real" or not instance.models or outcome.holds is None:
+    if outcome.holds is None:
         return None
     if outcome.counterexample:
         inputs = outcome.counterexample.inputs
     else:
-        domain = instance.statement.domain
-        affordable = instance.batch_size(domain.element(domain.digits(0)), EXACT) // 8
-        count = min(domain.size, MAX_INPUTS_COMPARED, max(1, affordable))
-        inputs = instance.inputs([domain.element(domain.digits(i)) for i in range(count)])
+        affordable = instance.batch_size(instance.first_cases(1)[0], EXACT) // 8
+        inputs = instance.inputs(instance.first_cases(min(MAX_INPUTS_COMPARED, affordable or 1)))
     try:
         return compare_with_exact(instance.models, inputs, arithmetic, instance.only_row)
     except Undecided:

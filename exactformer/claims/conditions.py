@@ -1,10 +1,11 @@
 """Conditions: comparisons that are stated by a claim, and decided by the checker."""
 
 import operator
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence, Set
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any, NoReturn
 
 from exactformer.arithmetic.formulas import value_of
@@ -13,6 +14,7 @@ from exactformer.errors import InputError, Undecided, brief
 
 SIGNS = {"==": "=", "!=": "≠", "<": "<", "<=": "≤", ">": ">", ">=": "≥"}
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_made: ContextVar[list["Condition"] | None] = ContextVar("conditions", default=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,10 @@ class Condition:
     operands: tuple[Any, ...]
     about: str
 
+    def __post_init__(self) -> None:
+        if (made := _made.get()) is not None:
+            made.append(self)
+
     def __bool__(self) -> NoReturn:
         raise InputError("a condition is not a bool; put conditions in a list, without and/or/not")
 
@@ -32,7 +38,8 @@ class Condition:
             if self.relation in _ORDERS:
                 holds = _ORDERS[self.relation](compare(left, right), 0)
             else:
-                holds = equal(left, right) == (self.relation == "==")
+                unequal = self.relation == "!="
+                holds = equal(left, right, strictly=unequal) != unequal
             if not holds:
                 return Condition(self.relation, (left, right), self.about)
         return None
@@ -125,26 +132,43 @@ def as_operand(value: Any) -> Any:
     raise InputError(f"cannot compare {brief(value)}; use numbers, labels, or lists of those")
 
 
-def equal(left: Any, right: Any) -> bool:
+def equal(left: Any, right: Any, *, strictly: bool = False) -> bool:
+    """Labels may be of mixed kinds, but `strictly` a slip of the pen must not count as unequal."""
     if isinstance(left, tuple) and isinstance(right, tuple):
-        return len(left) == len(right) and _all_equal(left, right)
-    if type(left) is type(right):
+        return len(left) == len(right) and _all_equal(left, right, strictly)
+    if isinstance(left, frozenset) and isinstance(right, frozenset):
+        for x, y in product(left - right, right - left):
+            equal(x, y, strictly=strictly)
+        return left == right
+    if type(left) is type(right) and (type(left) is not str or left == right):
         return bool(left == right)
-    if isinstance(left, str) or isinstance(right, str):
-        number, text = (right, left) if isinstance(left, str) else (left, right)
-        if not isinstance(number, Real) or not text[:1] or text[0] not in "0123456789+-.":
-            return False  # Labels may be of mixed types.
-    # To call these unequal would let `ne` pass by a slip of the pen.
+    x, y = (spelled(side) if isinstance(side, str) else side for side in (left, right))
+    if isinstance(x, Real) and isinstance(y, Real) and (type(left) is not type(right) or x == y):
+        raise InputError(
+            f"{brief(left)} is compared with {brief(right)}, and a string is a label here; "
+            "for a number, write xf.Real(…)"
+        )
+    kinds = {type(left), type(right)}
+    if kinds <= {str, Real} or (str in kinds and frozenset not in kinds and not strictly):
+        return False
     raise InputError(
         f"{brief(left)} and {brief(right)} are of different kinds, and cannot be equal"
     )
 
 
-def _all_equal(left: tuple[Any, ...], right: tuple[Any, ...]) -> bool:
+@lru_cache(maxsize=4096)
+def spelled(text: str) -> Real | None:
+    try:
+        return Real(text)
+    except InputError:
+        return None
+
+
+def _all_equal(left: tuple[Any, ...], right: tuple[Any, ...], strictly: bool) -> bool:
     open_question = None
     for x, y in zip(left, right, strict=True):
         try:
-            if not equal(x, y):
+            if not equal(x, y, strictly=strictly):
                 return False
         except Undecided as question:
             open_question = question
@@ -153,12 +177,34 @@ def _all_equal(left: tuple[Any, ...], right: tuple[Any, ...]) -> bool:
     return True
 
 
-def conditions_in(result: Any) -> Iterator[Condition]:
-    """What `holds` returned: a condition, or any nesting of lists and generators of them."""
+def stated_by(holds: Callable[[], Any]) -> list[Condition]:
+    """The conditions that `holds` gives. None that it makes may get lost on the way."""
+    made: list[Condition] = []
+    token = _made.set(made)
+    try:
+        stated = list(_flattened(holds()))
+    finally:
+        _made.reset(token)
+    if made != stated:
+        for lost in set(made) - set(stated):
+            which = lost.about or f" {lost.relation} ".join(map(brief, lost.operands))
+            raise InputError(f"holds makes the condition {which}, but does not return or yield it")
+    return stated
+
+
+def _flattened(result: Any) -> Iterator[Condition]:
     if isinstance(result, Condition):
         yield result
-    elif isinstance(result, Iterable) and not isinstance(result, str | bytes | Mapping):
+    elif isinstance(result, Generator):
         for part in result:
-            yield from conditions_in(part)
+            yield from _flattened(part)
+    elif isinstance(result, list | tuple):
+        for part in result:
+            if isinstance(part, Generator):  # It would see only the last value of a loop around it.
+                raise InputError("holds gives a list with a generator in it; make that a list too")
+            yield from _flattened(part)
     else:
-        raise InputError(f"holds must give conditions such as xf.eq(a, b), not {brief(result)}")
+        raise InputError(
+            "holds must give conditions such as xf.eq(a, b), or a list or generator of them, "
+            f"not {brief(result)}"
+        )

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from exactformer.arithmetic.base import Arithmetic
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.budget import current_budget
@@ -14,7 +16,7 @@ from exactformer.claims.instance import Case, Instance
 from exactformer.claims.judges import Failure, Judge, judge_for
 from exactformer.claims.reduction import Progress, Unfit
 from exactformer.claims.results import Counterexample, Outcome, Verdict
-from exactformer.errors import InputError, Undecided, unknown
+from exactformer.errors import InputError, Undecided, brief, unknown
 
 METHODS = ("auto", "enumeration", "reduction")
 FIRST_BATCH = 4
@@ -41,6 +43,30 @@ class Plan:
 
 def decide(instance: Instance, arithmetic: Arithmetic, plan: Plan) -> Outcome:
     return _Trial(instance, arithmetic, plan).outcome()
+
+
+def fails_exactly(instance: Instance, outcome: Outcome) -> bool | None:
+    """Whether the counterexample is one over the reals too. None if there is no telling."""
+    if outcome.counterexample is None:
+        return None
+    first, *others = outcome.counterexample.variables
+    try:
+        failure, judge = _test(instance, [first, *(x for x in others if x is not first)], EXACT)
+    except Undecided:
+        return None
+    return True if failure else None if judge.open_question else False
+
+
+def _test(
+    instance: Instance, cases: Sequence[Case], arithmetic: Arithmetic, *, plain: bool = False
+) -> tuple[Failure[Case] | None, Judge[Case]]:
+    """Judge these cases afresh, apart from all others."""
+    judge: Judge[Case] = judge_for(instance.statement)
+    observations = instance.observe(cases, arithmetic, plain=plain)
+    for case, observation in zip(cases, observations, strict=True):
+        if failure := judge.see(case, observation):
+            return failure, judge
+    return judge.finish(), judge
 
 
 class _Trial:
@@ -94,7 +120,7 @@ class _Trial:
             tried = 0
             for case in islice(suspects, MAX_SUSPECTS):
                 tried += 1
-                if self.test([case], self.arithmetic, plain=False):
+                if self.fails([case]):
                     self.judge.decided = tried
                     return self.refutation([case])
             if not tried:
@@ -120,9 +146,7 @@ class _Trial:
         return self.judge.finish()
 
     def batches(self, all_digits: Iterator[Digits]) -> Iterator[list[Digits]]:
-        largest = self.instance.batch_size(
-            self.domain.element(self.domain.digits(0)), self.arithmetic
-        )
+        largest = self.instance.batch_size(self.instance.first_cases(1)[0], self.arithmetic)
         size = FIRST_BATCH
         while batch := list(islice(all_digits, min(size, largest))):
             yield batch
@@ -132,16 +156,8 @@ class _Trial:
         # Each once: a collision within one case names it twice, and twice it would always collide.
         return [self.domain.element(digits) for digits in dict.fromkeys(all_digits)]
 
-    def test(
-        self, cases: Sequence[Case], arithmetic: Arithmetic, *, plain: bool
-    ) -> Failure[Case] | None:
-        """Judge these cases afresh, apart from all others."""
-        judge: Judge[Case] = judge_for(self.instance.statement)
-        observations = self.instance.observe(cases, arithmetic, plain=plain)
-        for case, observation in zip(cases, observations, strict=True):
-            if failure := judge.see(case, observation):
-                return failure
-        return judge.finish()
+    def fails(self, cases: Sequence[Case]) -> bool:
+        return _test(self.instance, cases, self.arithmetic)[0] is not None
 
     def shrink(self, failing: Sequence[Digits]) -> Sequence[Digits]:
         """Lower one digit at a time, for as long as the claim still fails."""
@@ -152,19 +168,30 @@ class _Trial:
         for _ in range(MAX_SHRINKING_STEPS):
             if (digits := next(candidates, None)) is None:
                 break
-            if self.test(self.cases([digits]), self.arithmetic, plain=False):
+            if self.fails(self.cases([digits])):
                 smallest, candidates = digits, _smaller(digits)
         return [smallest]
 
     def confirmation(self, verdict: Verdict, count: int) -> Outcome:
         if self.judge.open_question:
             raise self.judge.open_question
-        if not self.judge.items:
+        if self.judge.fullest is None:
             raise InputError("the claim states nothing on any input, so it could not have failed")
+        digits, stated = self.judge.fullest
+        (again,) = self.instance.observe(self.cases([digits]), self.arithmetic)
+        if isinstance(again, Exception) or len(again) != stated:
+            raise InputError(
+                "the claim states something else when it is given the same input again; "
+                "does it read an iterator that was made outside it, and is now used up?"
+            )
         return self.issue(verdict, count, values=self.judge.summary())
 
     def refutation(self, cases: Sequence[Case]) -> Outcome:
-        failure = self.test(cases, self.replaying, plain=True)
+        if len(cases) == 2 and _same_case(*cases):
+            raise InputError(
+                f"the domain lists {brief(cases[0])} twice, which collides with itself"
+            )
+        failure, _ = _test(self.instance, cases, self.replaying, plain=True)
         if failure is None:
             raise Undecided("a counterexample was found, but the plain pass does not confirm it")
         cause, inputs = failure.cause, self.instance.inputs(failure.tags)
@@ -185,6 +212,13 @@ class _Trial:
         if self.arithmetic.kind == "estimate" and verdict != "undecided":
             verdict = "estimated-false" if verdict == "refuted" else "estimated-true"
         return Outcome(verdict=verdict, method=self.method, inputs_checked=count, **details)
+
+
+def _same_case(one: Case, other: Case) -> bool:
+    return all(
+        np.array_equal(x, other[k]) if isinstance(x, np.ndarray) else x == other[k]
+        for k, x in one.items()
+    )
 
 
 def _smaller(digits: Digits) -> Iterator[Digits]:

@@ -12,6 +12,7 @@ from typing import Any
 from exactformer.errors import InputError, brief
 
 Digits = tuple[int, ...]
+MAX_DIGITS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,14 @@ def as_items(values: Any) -> Sequence[Any]:
     return values if isinstance(values, range) else tuple(values)
 
 
+def _listable(items: Sequence[Any]) -> Sequence[Any]:
+    if items[MAX_DIGITS:]:
+        raise InputError(f"one element of the domain would have more than {MAX_DIGITS:,} parts")
+    return items
+
+
 def product(parts: Sequence[Domain], combine: Callable[[list[Any]], Any]) -> Domain:
+    _listable(range(sum(len(part.radices) for part in parts)))
     spans = list(pairwise(accumulate((len(part.radices) for part in parts), initial=0)))
 
     def element(digits: Digits) -> Any:
@@ -77,19 +85,19 @@ def assignments(domains: Mapping[Any, Any]) -> Domain:
 
 def functions(keys: Sequence[Any], values: Sequence[Any] | Domain) -> Domain:
     """Every function from `keys` to `values`, as a dict."""
-    return assignments(dict.fromkeys(as_items(keys), as_domain(values)))
+    return assignments(dict.fromkeys(_listable(as_items(keys)), as_domain(values)))
 
 
 def sequences(values: Sequence[Any] | Domain, length: int) -> Domain:
     """Every tuple of `length` values. Nest it for matrices."""
     if length < 1:
         raise InputError(f"the length of a sequence must be at least 1, not {length}")
-    return product([as_domain(values)] * length, tuple)
+    return product([as_domain(values)] * len(_listable(range(length))), tuple)
 
 
 def permutations(values: Sequence[Any]) -> Domain:
     """Every ordering of `values`, as a tuple."""
-    items = as_items(values)
+    items = _listable(as_items(values))
 
     def element(digits: Digits) -> tuple[Any, ...]:
         remaining = list(items)

@@ -1,13 +1,16 @@
 """A claim at fixed parameters, and what it observes on given cases."""
 
+import inspect
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
+
 from exactformer.arithmetic.base import Arithmetic
-from exactformer.claims.conditions import as_operand, conditions_in
+from exactformer.claims.conditions import as_operand, stated_by
 from exactformer.claims.reduction import Reduction, Unfit
 from exactformer.claims.statements import Distinct, Lookup, Statement
 from exactformer.engine.forward import Trace, batch_size, forward
@@ -36,6 +39,11 @@ class Instance:
             raise InputError("a claim has an input if it names a model, and otherwise has none")
         if isinstance(self.statement, Lookup) and len(self.models) != 1:
             raise InputError("a lookup is a claim about one model")
+        variables = list(self.first_cases(1)[0])
+        role = "of" if isinstance(self.statement, Distinct) else "holds"
+        _require_callable(role, self.statement.observe, len(self.models), variables)
+        if self.statement.input is not None:
+            _require_callable("input", self.statement.input, 0, variables)
 
     @cached_property
     def reduction(self) -> Reduction:
@@ -49,10 +57,14 @@ class Instance:
         readout = self.models[0].readout
         return readout.at if readout and isinstance(self.statement, Lookup) else None
 
+    def first_cases(self, count: int) -> list[Case]:
+        domain = self.statement.domain
+        return [domain.element(domain.digits(i)) for i in range(min(count, domain.size))]
+
     def inputs(self, cases: Sequence[Case]) -> list[Input]:
         if self.statement.input is None:
             return []
-        inputs = [self.statement.input(**case) for case in cases]
+        inputs = [self.statement.input(**self._own_copy(case)) for case in cases]
         for model in self.models:  # Each model must accept them.
             inputs = [as_input(model, each) for each in inputs]
         return inputs
@@ -79,13 +91,35 @@ class Instance:
                     shares[index].append((trace, place))
         for case, share in zip(cases, shares, strict=True):
             try:
-                yield self._read(self.statement.observe(*(Run(*each) for each in share), **case))
+                yield self._read([Run(*each) for each in share], case)
             except (NoAnswer, Undecided) as obstacle:
                 yield obstacle
 
-    def _read(self, result: Any) -> Sequence[Any]:
+    def _read(self, runs: Sequence[Run], case: Case) -> Sequence[Any]:
+        observe = partial(self.statement.observe, *runs, **self._own_copy(case))
         if not isinstance(self.statement, Distinct):
-            return list(conditions_in(result))
-        if isinstance(result, str) or not isinstance(result, Sequence | Iterator):
-            raise InputError(f"of must give a list of values, not {brief(result)}")
-        return [as_operand(value) for value in result]
+            return stated_by(observe)
+        values = observe()
+        if isinstance(values, str) or not isinstance(values, Sequence | Generator):
+            raise InputError(f"of must give a list of values, not {brief(values)}")
+        return [as_operand(value) for value in values]
+
+    def _own_copy(self, case: Case) -> Case:
+        """A function that sorts or pops its argument must not change what the next one is given."""
+        return case if isinstance(self.statement, Lookup) else _copied(case)
+
+
+def _copied(value: Any) -> Any:
+    if type(value) is dict:
+        return {name: _copied(part) for name, part in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(_copied, value))
+    return value.copy() if isinstance(value, set | np.ndarray) else value
+
+
+def _require_callable(role: str, function: Any, runs: int, variables: Sequence[str]) -> None:
+    try:
+        inspect.signature(function).bind(*[None] * runs, **dict.fromkeys(variables))
+    except TypeError:
+        arguments = ", ".join(["run"] * runs + list(variables))
+        raise InputError(f"{role} must be a function that takes ({arguments})") from None

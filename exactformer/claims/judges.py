@@ -1,13 +1,13 @@
 """Judges see a statement's observations one by one, and point at the first that breaks it."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cmp_to_key
 from itertools import pairwise
 from typing import Any, Generic, TypeVar
 
 from exactformer.arithmetic.real import Real, compare, rational
-from exactformer.claims.conditions import Condition, equal
+from exactformer.claims.conditions import Condition, equal, spelled
 from exactformer.claims.instance import Observation
 from exactformer.claims.statements import Distinct, Statement
 from exactformer.engine.run import NoAnswer
@@ -28,7 +28,8 @@ class Judge(Generic[Tag]):
 
     def __init__(self) -> None:
         self.decided = 0
-        self.items = 0
+        self.fullest: tuple[Tag, int] | None = None
+        """The first case that gave the most conditions or values, and how many."""
         self.open_question: Undecided | None = None
 
     def see(self, tag: Tag, observation: Observation) -> Failure[Tag] | None:
@@ -38,7 +39,8 @@ class Judge(Generic[Tag]):
         self.decided += 1
         if isinstance(observation, NoAnswer):
             return Failure((tag,), observation)
-        self.items += len(observation)
+        if len(observation) > (self.fullest[1] if self.fullest else 0):
+            self.fullest = tag, len(observation)
         return self._examine(tag, observation)
 
     def finish(self) -> Failure[Tag] | None:
@@ -69,17 +71,21 @@ class DistinctJudge(Judge[Tag]):
         super().__init__()
         self._seen: list[tuple[Any, Tag, int]] = []
         self._by_key: dict[Hashable, int] = {}
+        self._kinds: set[type] = set()
 
     def _examine(self, tag: Tag, values: Sequence[Any]) -> Failure[Tag] | None:
         for index, value in enumerate(values):
             here = len(self._seen)
             self._seen.append((value, tag, index))
+            self._kinds.update(_kinds_in(value))
             key = _canonical(value)
             if key is not None and (earlier := self._by_key.setdefault(key, here)) != here:
                 return self._collision(earlier, here)
         return None
 
     def finish(self) -> Failure[Tag] | None:
+        if len(self._kinds) > 1:
+            raise InputError("of mixes numbers with bools, or with strings that spell numbers")
         if len(self._by_key) == len(self._seen):
             return None
         values = [value for value, _, _ in self._seen]
@@ -96,7 +102,7 @@ class DistinctJudge(Judge[Tag]):
         values = [value for value, _, _ in self._seen]
         summary = {"distinct values": Real(len(values))}
         if len(self._by_key) == len(values) and all(isinstance(x, Real) for x in values):
-            summary |= {"least": min(values, key=_rational), "greatest": max(values, key=_rational)}
+            summary |= {"least": min(values), "greatest": max(values)}
         return summary
 
     def _collision(self, i: int, j: int) -> Failure[Tag]:
@@ -109,8 +115,13 @@ def judge_for(statement: Statement) -> Judge[Any]:
     return DistinctJudge() if isinstance(statement, Distinct) else Judge()
 
 
-def _rational(x: Real) -> Any:
-    return rational(x)
+def _kinds_in(value: Any) -> Iterator[type]:
+    """The different ways in which one number could be written."""
+    if isinstance(value, tuple | frozenset):
+        for part in value:
+            yield from _kinds_in(part)
+    elif not isinstance(value, str) or spelled(value) is not None:
+        yield type(value)
 
 
 def _canonical(value: Any) -> Hashable | None:
@@ -121,8 +132,6 @@ def _canonical(value: Any) -> Hashable | None:
     if isinstance(value, tuple):
         parts = tuple(map(_canonical, value))
         return None if None in parts else ("list", parts)
-    if isinstance(value, bool):
-        return _canonical(Real(int(value)))
     return ("label", value)
 
 

@@ -39,6 +39,7 @@ class Claim:
     _repaired_by: str | None
     _defaults: Mapping[str, Any]
     _sample: int | None
+    _bits: Any
     _twins: list[Twin] = field(default_factory=list)
 
     @property
@@ -91,15 +92,23 @@ class Proof:
         repaired_by: str | None = None,
         defaults: Mapping[str, Any] | None = None,
         sample: int | None = None,
+        bits: Any = None,
     ) -> Callable[[Callable[..., Any]], Claim]:
         """Register a function from parameters to a statement about `models`, or about formulas.
 
         Functions get the parameters that they name; the claim's may also ask for the built `model`.
         Its docstring's first paragraph is the title, and the rest is a note. `formula` is SymPy, to
         be shown. `expect` sets only the exit status. `sample` checks that many inputs, not all.
+        `bits` is a SymPy formula for the bits that should suffice, for `precision` to show.
         """
         if not all(map(callable, models)):
             raise InputError("claim() takes functions that build a model, not what they return")
+
+        for build in models:
+            for pinned in getattr(build, "keywords", {}).keys() & self.parameters.keys():
+                raise InputError(
+                    f"partial pins the proof's parameter {pinned}; use defaults= instead"
+                )
 
         def register(function: Callable[..., Any]) -> Claim:
             first, _, rest = (inspect.getdoc(function) or "").partition("\n\n")
@@ -115,6 +124,7 @@ class Proof:
                 _repaired_by=repaired_by,
                 _defaults=defaults or {},
                 _sample=sample,
+                _bits=bits,
             )
             if self._claims.setdefault(claim.name, claim) is not claim:
                 raise InputError(f"there are two claims named {claim.id}")

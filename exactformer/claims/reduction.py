@@ -55,7 +55,7 @@ class _Row:
 
 class Reduction:
     def __init__(self, model: Model, table: Table) -> None:
-        self._model, self._table = model, table
+        self._model, self.table = model, table
         self._last = len(table.keys) * len(table.entry)
         self._layer, self._embedding, self._offset = _fit(model, table, self._last)
         self._additive = _is_additive(self._embedding, table.entry[self._offset])
@@ -82,7 +82,7 @@ class Reduction:
         yield from self._wrong_answers(arithmetic, lambda done, of: progress(of + done, 2 * of))
 
     def _rivals(self, arithmetic: Arithmetic, progress: Progress) -> Iterator[Assignment]:
-        count = len(self._table.keys)
+        count = len(self.table.keys)
         block = max(1, arithmetic.batch_size // len(self._rows))
         for start in range(0, count, block):
             slots = range(start, min(start + block, count))
@@ -121,13 +121,13 @@ class Reduction:
 
     def _wins_tie(self, holder: _Row, rival: _Row) -> bool:
         side = "leftmost-hardmax" if holder.position < rival.position else "rightmost-hardmax"
-        return self._layer.scoring == side and not self._table.shuffled
+        return self._layer.scoring == side and not self.table.shuffled
 
     def _wrong_answers(self, arithmetic: Arithmetic, progress: Progress) -> Iterator[Assignment]:
         slots = self._merged_slots(arithmetic)
-        self._spend(len(slots) * len(self._table.values) ** 2)
+        self._spend(len(slots) * len(self.table.values) ** 2)
         block = batch_size(self._model, 2, arithmetic, rows=1)
-        done, total = 0, len(slots) * len(self._table.values)
+        done, total = 0, len(slots) * len(self.table.values)
         for rows, batch in self._two_row_batches(slots, block):
             trace = forward(self._two_row_model, batch, arithmetic, only_row=-1)
             for index, row in enumerate(rows):
@@ -146,7 +146,7 @@ class Reduction:
         """The holders of these keys with every value, each followed by the row that asks for it."""
 
         def batches() -> Iterator[tuple[list[_Row], Batch]]:
-            holders = (self._holder(slot, v) for slot in slots for v in self._table.values)
+            holders = (self._holder(slot, v) for slot in slots for v in self.table.values)
             while rows := list(islice(holders, block)):
                 yield rows, self._embed([[row, self._asks[row.slot]] for row in rows])
 
@@ -164,16 +164,16 @@ class Reduction:
 
     def _merged_values(self, coordinates: Sequence[int]) -> Sequence[Token]:
         if not self._additive:
-            return self._table.values
+            return self.table.values
         # E(k, v) − E(k, w) does not depend on k, so the first key speaks for all.
-        values = reversed(self._table.values)
+        values = reversed(self.table.values)
         firsts = {self._vector_key(self._holder(0, v), coordinates): v for v in values}
         kept = set(firsts.values())
-        return [v for v in self._table.values if v in kept]
+        return [v for v in self.table.values if v in kept]
 
     def _merged_slots(self, arithmetic: Arithmetic) -> Sequence[int]:
         """One key t from each class of keys whose two-row inputs give the same answers."""
-        count = len(self._table.keys)
+        count = len(self.table.keys)
         layer_alone = replace(self._model, layers=(self._layer,), readout=None)
         trace = forward(layer_alone, self._pairs, arithmetic, only_row=-1)
         block = trace.steps[1].heads[0].blocks[0]
@@ -193,7 +193,7 @@ class Reduction:
             later += [self._model.readout.logits] if self._model.readout else []
             read = {i for mapping in later for i in mapping.reads if i < self._model.width}
             self._classes[slot, attends_itself] = (
-                self._vector_key(self._holder(slot, self._table.values[0]), copied),
+                self._vector_key(self._holder(slot, self.table.values[0]), copied),
                 self._vector_key(
                     self._ask(slot), sorted(read.union(copied if attends_itself else ()))
                 ),
@@ -208,9 +208,9 @@ class Reduction:
 
     def _inputs_with(self, holder: _Row, rival: _Row) -> Iterator[Assignment]:
         """The simplest inputs that have both rows, or rows like them with other values."""
-        keys, values = self._table.keys, self._table.values
+        keys, values = self.table.keys, self.table.values
         t, k = keys[holder.slot], keys[rival.slot]
-        orders = [{"order": keys}, {"order": keys[::-1]}] if self._table.shuffled else [{}]
+        orders = [{"order": keys}, {"order": keys[::-1]}] if self.table.shuffled else [{}]
         pairs = [(holder.value, rival.value)]
         if t != k:
             pairs = [
@@ -225,12 +225,12 @@ class Reduction:
         return self._row(slot, self._offset, value)
 
     def _row(self, slot: int, offset: int, value: Token) -> _Row:
-        token = fill(self._table.entry[offset], self._table.keys[slot], value)
-        return _Row(token, slot * len(self._table.entry) + offset, slot, value)
+        token = fill(self.table.entry[offset], self.table.keys[slot], value)
+        return _Row(token, slot * len(self.table.entry) + offset, slot, value)
 
     def _ask(self, slot: int) -> _Row:
-        t = self._table.keys[slot]
-        return _Row(fill(self._table.ask, t, t), self._last, slot, t)
+        t = self.table.keys[slot]
+        return _Row(fill(self.table.ask, t, t), self._last, slot, t)
 
     def _embed(self, inputs: Sequence[Sequence[_Row]]) -> Batch:
         tokens = [[row.token for row in rows] for rows in inputs]

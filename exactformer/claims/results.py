@@ -12,6 +12,7 @@ Verdict = Literal[
     "verified", "sampled", "refuted", "undecided", "estimated-true", "estimated-false"
 ]
 Expectation = Literal["holds", "refuted"]
+Fault = Literal["design", "rounding"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,12 +65,16 @@ class Result(Outcome):
     repaired_by: str | None
     parameters: Mapping[str, int | Fraction]
     arithmetic: str
-    domain_size: int
+    rounding_model: str | None
+    domain_size: int | None
+    """None if the claim was too large even to be built."""
     depths: Sequence[int]
     """The number of layers in each model that was run. It is empty for a claim about formulas."""
     seed: int | None
     twins: Sequence[TwinResult]
     departure: Comparison | None
+    fault: Fault | None
+    """For a counterexample found in floats: "design" if the exact run fails on it too."""
 
     @property
     def surprising(self) -> bool:

@@ -57,6 +57,8 @@ def distinct(
 
 
 def _reported(values: Mapping[str, Any] | None) -> dict[str, Any]:
+    if not isinstance(values, Mapping | None):
+        raise InputError("values is a dict of numbers to report; a variable needs another name")
     return {str(name): as_operand(value) for name, value in (values or {}).items()}
 
 

@@ -1,27 +1,32 @@
 """What the commands do. Each returns its exit status."""
 
-from collections.abc import Sequence
-from itertools import groupby
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, TypeVar
 
 from exactformer.arithmetic.catalogue import arithmetic_named
+from exactformer.bits.precision import Options, Precision, is_about_precision, sweep
+from exactformer.bits.scaling import series_of
 from exactformer.budget import Budget, spending
 from exactformer.claims.check import check as check_claim
 from exactformer.claims.proof import Claim, Settings, model_of, settings_of
+from exactformer.claims.reduction import Progress
 from exactformer.claims.results import Result
 from exactformer.cli import targets
+from exactformer.cli.outputs import Outputs
 from exactformer.cli.progress import working
 from exactformer.engine.forward import forward
 from exactformer.engine.inputs import embed
 from exactformer.errors import InputError, located
 from exactformer.formats.reader import load, load_input
 from exactformer.formats.writer import save
-from exactformer.report.as_json import claim_document, dumps
+from exactformer.report.as_json import claim_document, dumps, precision_document, series_document
 from exactformer.report.passes import UNDECIDED, describe_pass
 from exactformer.report.terminal import Terminal
 from exactformer.report.text import count
 
 SURPRISING, UNSETTLED = 1, 3
+T = TypeVar("T")
 
 
 def list_proofs(names: Sequence[str], as_json: bool) -> int:
@@ -49,39 +54,77 @@ def list_proofs(names: Sequence[str], as_json: bool) -> int:
     return 0
 
 
-def check(names: Sequence[str], assignments: Sequence[str], as_json: bool, **options: Any) -> int:
+def check(
+    names: Sequence[str], assignments: Sequence[str], outputs: Outputs, **options: Any
+) -> int:
     arithmetic_named(options["arithmetic"])  # Bad input is refused before any work is done.
-    claims = targets.claims_of(names)
-    choices = targets.choices_of(assignments, [claim.proof for claim in claims])
-    grids = {claim: targets.grid(claim, choices) for claim in claims}
-    terminal, results = Terminal(), []
-    for proof, its_claims in groupby(claims, lambda claim: claim.proof):
-        for index, claim in enumerate(its_claims):
-            found = _check_grid(claim, grids[claim], options)
-            results += found
-            if not as_json:
-                if index == 0:
-                    terminal.proof(proof)
-                terminal.claim(found)
-    if as_json:
+    grids = targets.grids(targets.claims_of(names), assignments)
+
+    def each(claim: Claim, grid: Sequence[Settings], progress: Progress) -> Iterator[Result]:
+        return (check_claim(claim, settings, progress=progress, **options) for settings in grid)
+
+    by_claim = _work_through(grids, each, None if outputs.json else Terminal.claim)
+    results = [result for found in by_claim for result in found]
+    outputs.write_check(results)
+    if outputs.json:
         print(dumps({"claims": list(map(claim_document, results))}))
     else:
-        terminal.summary(results)
+        Terminal().summary(results)
+    return _status(results)
+
+
+def precision(
+    names: Sequence[str], assignments: Sequence[str], outputs: Outputs, **options: Any
+) -> int:
+    settings = Options(**options)
+    grids = targets.grids(targets.claims_of(names, wanted=is_about_precision), assignments)
+    if outputs.plot and (len(grids) > 1 or not _one_varies(*grids.values())):
+        raise InputError("--plot draws one claim against one parameter, as in --set n=2..64")
+    by_claim = _work_through(
+        grids,
+        lambda claim, grid, progress: sweep(claim, grid, settings, progress),
+        None if outputs.json else Terminal.precision,
+    )
+    outputs.write_precision(by_claim)
+    reports = [report for found in by_claim for report in found]
+    if outputs.json:
+        scaling = [series_document(series) for found in by_claim for series in series_of(found)]
+        print(dumps({"claims": list(map(precision_document, reports)), "scaling": scaling}))
+    return _status(reports)
+
+
+def _one_varies(grid: Sequence[Settings]) -> bool:
+    return sum(len({settings[name] for settings in grid}) > 1 for name in grid[0]) == 1
+
+
+def _work_through(
+    grids: Mapping[Claim, Sequence[Settings]],
+    compute: Callable[[Claim, Sequence[Settings], Progress], Iterator[T]],
+    show: Callable[[Terminal, Sequence[T]], None] | None,
+) -> list[list[T]]:
+    """Each claim over its grid, under a progress bar. A claim is shown as soon as it is done."""
+    terminal, by_claim, heading = Terminal(), [], None
+    for claim, grid in grids.items():
+        by_claim.append(_with_progress(claim.id, len(grid), partial(compute, claim, grid)))
+        if show:
+            if heading is not claim.proof:
+                terminal.proof(heading := claim.proof)
+            show(terminal, by_claim[-1])
+    return by_claim
+
+
+def _with_progress(name: str, steps: int, compute: Callable[[Progress], Iterator[T]]) -> list[T]:
+    found: list[T] = []
+    with working(name) as advance:
+        for item in compute(lambda done, total: advance(len(found) + done / total, steps)):
+            found.append(item)
+    return found
+
+
+def _status(results: Sequence[Result | Precision]) -> int:
     if any(result.surprising for result in results):
         return SURPRISING
     return UNSETTLED if any(result.unsettled for result in results) else 0
-
-
-def _check_grid(claim: Claim, grid: Sequence[Settings], options: dict[str, Any]) -> list[Result]:
-    results: list[Result] = []
-    with working(claim.id) as advance:
-
-        def progress(done: int, total: int) -> None:
-            advance(len(results) + done / total, len(grid))
-
-        for settings in grid:
-            results.append(check_claim(claim, settings, progress=progress, **options))
-    return results
 
 
 def run(

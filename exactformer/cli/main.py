@@ -1,14 +1,15 @@
-"""The commands and their options. The work is imported only when a command runs."""
+"""The commands. The work is imported only when a command runs."""
 
 import gc
 import io
 import os
 import sys
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
 import typer
 
 from exactformer.budget import Budget
+from exactformer.cli import options as o
 from exactformer.cli.blame import explain
 from exactformer.errors import Undecided, printable
 
@@ -20,34 +21,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-Targets = Annotated[
-    list[str] | None,
-    typer.Argument(
-        metavar="[TARGET]...",
-        help="PROOF, PROOF/CLAIM, SCRIPT.py or SCRIPT.py/CLAIM. By default, every bundled proof.",
-        show_default=False,
-    ),
-]
-Set = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="A parameter: n=4, n=2..6 or delta=1/2,1/3."),
-]
-Arithmetic = Annotated[
-    str,
-    typer.Option(
-        metavar="NAME", help="exact, ball:BITS, mpmath:BITS, numpy:float64 or numpy:float32."
-    ),
-]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON, with every number in full.")]
-MaxBits = Annotated[
-    int, typer.Option(metavar="N", help="The precision at which a comparison gives up.")
-]
-MaxInputs = Annotated[int, typer.Option(metavar="N", help="The largest domain to enumerate.")]
-MaxLayers = Annotated[int, typer.Option(metavar="N", help="The most layers of one family to run.")]
-
 
 @app.command("list")
-def list_proofs(targets: Targets = None, json: Json = False) -> int:
+def list_proofs(targets: o.Targets = None, json: o.Json = False) -> int:
     """List the bundled proofs, with their claims and parameters."""
     from exactformer.cli import commands
 
@@ -56,68 +32,106 @@ def list_proofs(targets: Targets = None, json: Json = False) -> int:
 
 @app.command()
 def check(
-    targets: Targets = None,
-    assignments: Set = None,
-    arithmetic: Arithmetic = "exact",
-    json: Json = False,
-    method: Annotated[
-        str, typer.Option(metavar="NAME", help="auto, enumeration or reduction.")
-    ] = "auto",
-    sample: Annotated[
-        int | None, typer.Option(metavar="N", help="Try N random inputs, not all.")
-    ] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="The seed of the sample.")] = 0,
-    max_bits: MaxBits = Budget.bits,
-    max_inputs: MaxInputs = Budget.inputs,
-    max_layers: MaxLayers = Budget.layers,
+    targets: o.Targets = None,
+    assignments: o.Set = None,
+    arithmetic: o.Arithmetic = "exact",
+    accumulator: o.Accumulator = None,
+    divide_last: o.DivideLast = False,
+    json: o.Json = False,
+    html: o.Html = None,
+    csv: o.Csv = None,
+    latex: o.Latex = None,
+    method: o.Method = "auto",
+    sample: o.Sample = None,
+    seed: o.Seed = 0,
+    max_bits: o.MaxBits = Budget.bits,
+    max_inputs: o.MaxInputs = Budget.inputs,
+    max_layers: o.MaxLayers = Budget.layers,
 ) -> int:
     """Check claims, and give each a verdict.
 
     Exit status: 2 for bad input; else 1 if a verdict is not the expected one; else 3 if something
     is undecided; else 0.
     """
-    from exactformer.cli import commands
+    from exactformer.cli import commands, outputs
 
-    budget = Budget(bits=max_bits, inputs=max_inputs, layers=max_layers)
-    options = {"arithmetic": arithmetic, "method": method, "sample": sample, "seed": seed}
-    return commands.check(targets or [], assignments or [], json, budget=budget, **options)
+    return commands.check(
+        targets or [],
+        assignments or [],
+        outputs.Outputs(json, html, csv, latex),
+        arithmetic=_with_options(arithmetic, accumulator, divide_last),
+        method=method,
+        sample=sample,
+        seed=seed,
+        budget=Budget(bits=max_bits, inputs=max_inputs, layers=max_layers),
+    )
+
+
+@app.command()
+def precision(
+    targets: o.Targets = None,
+    assignments: o.Set = None,
+    accumulator: o.Accumulator = None,
+    divide_last: o.DivideLast = False,
+    json: o.Json = False,
+    html: o.Html = None,
+    csv: o.Csv = None,
+    latex: o.Latex = None,
+    plot: o.Plot = None,
+    margin: o.Margin = 4,
+    max_width: o.MaxWidth = 1024,
+    method: o.Method = "auto",
+    sample: o.Sample = None,
+    seed: o.Seed = 0,
+    max_bits: o.MaxBits = Budget.bits,
+    max_inputs: o.MaxInputs = Budget.inputs,
+    max_layers: o.MaxLayers = Budget.layers,
+) -> int:
+    """Find how many bits a claim needs, and which formats it survives."""
+    from exactformer.cli import commands, outputs
+
+    return commands.precision(
+        targets or [],
+        assignments or [],
+        outputs.Outputs(json, html, csv, latex, plot),
+        accumulator=accumulator,
+        divide_last=divide_last,
+        margin=margin,
+        max_width=max_width,
+        method=method,
+        sample=sample,
+        seed=seed,
+        budget=Budget(bits=max_bits, inputs=max_inputs, layers=max_layers),
+    )
+
+
+def _with_options(arithmetic: str, accumulator: str | None, divide_last: bool) -> str:
+    wider = "" if accumulator is None else f",accumulator={accumulator}"
+    return arithmetic + wider + (",divide-last" if divide_last else "")
 
 
 @app.command()
 def run(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A model file.")],
-    input: Annotated[
-        str,
-        typer.Argument(
-            metavar="INPUT", help="JSON: rows of numbers, or tokens. - is standard input."
-        ),
-    ],
-    arithmetic: Arithmetic = "exact",
-    trace: Annotated[
-        bool, typer.Option("--trace", help="Show scores, choices, margins and ties.")
-    ] = False,
-    json: Json = False,
-    max_bits: MaxBits = Budget.bits,
-    max_layers: MaxLayers = Budget.layers,
+    model: o.ModelFile,
+    input: o.InputFile,
+    arithmetic: o.Arithmetic = "exact",
+    accumulator: o.Accumulator = None,
+    divide_last: o.DivideLast = False,
+    trace: o.Trace = False,
+    json: o.Json = False,
+    max_bits: o.MaxBits = Budget.bits,
+    max_layers: o.MaxLayers = Budget.layers,
 ) -> int:
     """Run a model on one input."""
     from exactformer.cli import commands
 
     budget = Budget(bits=max_bits, layers=max_layers)
+    arithmetic = _with_options(arithmetic, accumulator, divide_last)
     return commands.run(model, input, arithmetic, trace, json, budget)
 
 
 @app.command()
-def export(
-    target: Annotated[
-        str,
-        typer.Argument(metavar="TARGET", help="PROOF, PROOF/CLAIM or PROOF/MODEL; or a script."),
-    ],
-    output: Annotated[
-        str, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")
-    ],
-    assignments: Set = None,
-) -> int:
+def export(target: o.Exported, output: o.Output, assignments: o.Set = None) -> int:
     """Write a construction's weights as a model file."""
     from exactformer.cli import commands
 

@@ -4,7 +4,7 @@ import pkgutil
 import re
 import runpy
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import redirect_stdout
 from importlib import import_module
 from itertools import product
@@ -46,15 +46,21 @@ def _script(path: Path) -> list[Proof]:
     return found
 
 
-def claims_of(targets: Sequence[str]) -> list[Claim]:
+def claims_of(
+    targets: Sequence[str], wanted: Callable[[Claim], bool] = lambda claim: True
+) -> list[Claim]:
+    """The claims that are named, and of the proofs that are named those that are `wanted`."""
     claims: list[Claim] = []
     for target in targets or bundled_names():
         found, name = find(target)
-        chosen = [claim for proof in found for claim in proof if name in (None, claim.name)]
+        every = [claim for proof in found for claim in proof]
+        chosen = [claim for claim in every if (claim.name == name if name else wanted(claim))]
         if not chosen:
-            known = [claim.name for proof in found for claim in proof]
+            known = [claim.name for claim in every]
             raise (
-                unknown("claim", name, known) if name else InputError(f"{target}: it has no claims")
+                unknown("claim", name, known)
+                if name
+                else InputError(f"{target}: it has no claims for this command")
             )
         claims += chosen
     return list(dict.fromkeys(claims))
@@ -89,7 +95,12 @@ def _expand(item: str) -> Iterator[str]:
     yield from map(str, range(int(ends[1]), int(ends[2]) + 1))
 
 
-def grid(claim: Claim, choices: Choices) -> list[Settings]:
+def grids(claims: Sequence[Claim], assignments: Sequence[str]) -> dict[Claim, list[Settings]]:
+    choices = choices_of(assignments, [claim.proof for claim in claims])
+    return {claim: _grid(claim, choices) for claim in claims}
+
+
+def _grid(claim: Claim, choices: Choices) -> list[Settings]:
     """Each different setting of the parameters on which the claim depends."""
     mine = {name: values for name, values in choices.items() if name in claim.proof.parameters}
     with located(claim.proof.name):

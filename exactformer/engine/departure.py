@@ -1,18 +1,23 @@
-"""Where a run in floats first parts from the exact run."""
+"""Where a run in floats first parts from the exact run, and why."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
 
-from exactformer.arithmetic.base import Arithmetic, Value
-from exactformer.arithmetic.real import Real, try_compare
+from exactformer.arithmetic.base import Arithmetic, Array, Value
+from exactformer.arithmetic.real import Real, key
 from exactformer.arithmetic.rigorous import EXACT
+from exactformer.arithmetic.watched import Watched
+from exactformer.engine.attention_map import AttentionMap, attention_map
+from exactformer.engine.causes import CAUSE_OF, Both, Cause, cause_of_ranking, rivals, same
 from exactformer.engine.forward import Trace, forward
 from exactformer.engine.inputs import Input, embed
-from exactformer.engine.run import decode
+from exactformer.engine.run import Tie, decode
+from exactformer.model.layers import Attention
 from exactformer.model.model import Model
 
 
@@ -26,21 +31,39 @@ class Departure:
     column: int | None = None
     exact: Any
     found: Any
+    """A value, the rows attended or a label: in the exact run, and in the other."""
+    cause: Cause
+    rivals: tuple[Any, Any] | None = None
+    """For a decision, two rows or labels that the runs rank differently."""
+    exact_scores: Sequence[Value] | None = None
+    found_scores: Sequence[Value] | None = None
+    attention: AttentionMap | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Collision:
+    """Two different embedded rows, or position vectors, that round to one vector."""
+
+    of: str
+    rows: tuple[int, int]
+    exact: tuple[Sequence[Value], Sequence[Value]]
+    found: Sequence[Value]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
     inputs_compared: int
     value: Departure | None
-    """The first entry of a state that is not the exact one."""
+    """The first entry of a state that is not finite, or else the first that is not exact."""
     decision: Departure | None
     """The first hardmax that attends to other rows, or else the first label that differs."""
+    collision: Collision | None
 
 
 def compare_with_exact(
     models: Sequence[Model], inputs: Sequence[Input], arithmetic: Arithmetic, only_row: int | None
 ) -> Comparison:
-    value = decision = None
+    pairs: list[_Pair] = []
     for model in models:
         for _, alike in groupby(inputs, len):
             group = list(alike)
@@ -49,13 +72,17 @@ def compare_with_exact(
                 forward(model, batch, x, only_row=only_row) for x in (EXACT, arithmetic)
             )
             for index in np.flatnonzero(~exact.undecided).tolist():
-                pair = _Pair(exact, found, index, group[index])
-                value = value or next(pair.values(), None)
-                decision = decision or next(pair.decisions(), None)
-    return Comparison(inputs_compared=len(inputs), value=value, decision=decision)
+                pairs.append(_Pair(exact, found, index, group[index], arithmetic, only_row))
+    values = chain(*(pair.values(finite) for finite in (False, True) for pair in pairs))
+    return Comparison(
+        inputs_compared=len(inputs),
+        value=next(values, None),
+        decision=next(chain(*(pair.decisions() for pair in pairs)), None),
+        collision=_collision(pairs[:2], arithmetic) if pairs else None,
+    )
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Pair:
     """The two runs of one input."""
 
@@ -63,45 +90,159 @@ class _Pair:
     found: Trace
     index: int
     input: Input
+    arithmetic: Arithmetic
+    only_row: int | None
 
-    def values(self) -> Iterator[Departure]:
-        names = ["input", *(layer.name for layer in self.exact.model.layers)]
-        for name, exact, found in zip(names, self.exact.steps, self.found.steps, strict=True):
-            for (place, column), element in np.ndenumerate(exact.state[self.index]):
-                true = self.exact.arithmetic.value(element)
-                computed = self.found.arithmetic.value(found.state[self.index, place, column])
-                if differ(true, computed):
-                    yield self._at(name, exact.rows[place], true, computed, column=column)
-
-    def decisions(self) -> Iterator[Departure]:
-        layers = self.exact.model.layers
-        for layer, exact, found in zip(
-            layers, self.exact.steps[1:], self.found.steps[1:], strict=True
-        ):
-            for number, (true_head, head) in enumerate(zip(exact.heads, found.heads, strict=True)):
-                for true, block in zip(true_head.blocks, head.blocks, strict=True):
-                    if true.weights is not None:  # A softmax decides nothing.
-                        continue
-                    choices = true.attended[self.index], block.attended[self.index]
-                    for place in np.flatnonzero((choices[0] != choices[1]).any(axis=-1)).tolist():
-                        reads = true.reads[place % len(true.reads)]
-                        wanted, taken = (reads[choice[place]].tolist() for choice in choices)
-                        yield self._at(layer.name, true.rows[place], wanted, taken, head=number)
-        readout = self.exact.model.readout
-        for place, row in enumerate(
-            self.exact.steps[-1].rows if readout and readout.labels else ()
-        ):
-            labels = [decode(trace, self.index, place) for trace in (self.exact, self.found)]
-            if labels[0] != labels[1]:
-                yield self._at("readout", row, *labels)
-
-    def _at(self, layer: str, row: Any, exact: Any, found: Any, **place: int) -> Departure:
-        return Departure(
-            input=self.input, layer=layer, row=int(row), exact=exact, found=found, **place
+    @cached_property
+    def watched(self) -> Trace:
+        """The other run again, on this input alone, with each number marked."""
+        model = self.exact.model
+        batch = embed(model, [self.input])
+        return self.arithmetic.quickly(
+            lambda inner: forward(model, batch, Watched(inner), only_row=self.only_row, plain=True)
         )
 
+    def values(self, finite: bool) -> Iterator[Departure]:
+        names = ["input", *(layer.name for layer in self.exact.model.layers)]
+        for depth, (name, step) in enumerate(zip(names, self.found.steps, strict=True)):
+            for at, element in np.ndenumerate(step.state[self.index]):
+                found = self.found.arithmetic.value(element)
+                if isinstance(found, Real) != finite:
+                    continue
+                exact = self.exact.arithmetic.value(self.exact.steps[depth].state[self.index][at])
+                if not same([exact], [found]):
+                    row = int(step.rows[at[0]])
+                    yield Departure(
+                        input=self.input,
+                        layer=name,
+                        row=row,
+                        column=at[1],
+                        exact=exact,
+                        found=found,
+                        cause=CAUSE_OF[self.watched.steps[depth].state[0][at].mishap],
+                        attention=self._map(depth, 0, row, [row]),
+                    )
 
-def differ(exact: Value, found: Value) -> bool:
-    if isinstance(exact, Real) and isinstance(found, Real):
-        return bool(try_compare(exact, found))
-    return True
+    def decisions(self) -> Iterator[Departure]:
+        for depth, layer in enumerate(self.exact.model.layers, 1):
+            if isinstance(layer, Attention) and layer.scoring.endswith("hardmax"):
+                for head in range(len(layer.heads)):
+                    yield from sorted(self._choices(layer, depth, head), key=lambda x: x.row)
+        yield from self._labels()
+
+    def _choices(self, layer: Attention, depth: int, head: int) -> Iterator[Departure]:
+        """In each block, the first row that attends otherwise."""
+        blocks = (trace.steps[depth].heads[head].blocks for trace in (self.exact, self.found))
+        for number, (exact, found) in enumerate(zip(*blocks, strict=True)):
+            wanted, taken = exact.attended[self.index], found.attended[self.index]
+            for place in np.flatnonzero((wanted != taken).any(axis=-1))[:1].tolist():
+                row, reads = int(exact.rows[place]), exact.reads[place % len(exact.reads)]
+                choices = [reads[choice[place]].tolist() for choice in (wanted, taken)]
+                pair = rivals(*choices, reads.tolist())  # type: ignore[call-arg]
+                scores, cause = self._explain(layer, depth, head, (number, place), row, pair)
+                yield Departure(
+                    input=self.input,
+                    layer=layer.name,
+                    head=head,
+                    row=row,
+                    exact=choices[0],
+                    found=choices[1],
+                    cause=cause,
+                    rivals=pair,
+                    exact_scores=scores.exact,
+                    found_scores=scores.found,
+                    attention=self._map(depth, head, row, pair),
+                )
+
+    def _explain(
+        self,
+        layer: Attention,
+        depth: int,
+        number: int,
+        at: tuple[int, int],
+        row: int,
+        pair: Sequence[int],
+    ) -> tuple[Both, Cause]:
+        exact, watched = (trace.steps[depth].heads[number] for trace in (self.exact, self.watched))
+        block, place = exact.blocks[at[0]], at[1]
+        columns = np.searchsorted(block.reads[place % len(block.reads)], pair)
+        scores = self._both(block.scores, watched.blocks[at[0]].scores, (place, columns))
+        asker = int(np.searchsorted(self.exact.steps[depth].rows, row))
+        embedded = self.exact.steps[0].state, self.watched.steps[0].state
+        read = [i for i in layer.heads[number].key.reads if i < self.exact.model.width]
+        return scores, cause_of_ranking(
+            scores,
+            self._both(exact.queries, watched.queries, asker),
+            [self._both(exact.keys, watched.keys, j) for j in pair],
+            [self._both(*embedded, (j, read)) for j in pair],
+        )
+
+    def _labels(self) -> Iterator[Departure]:
+        readout, steps = self.exact.model.readout, self.exact.steps
+        labels = readout.labels if readout else None
+        for place, row in enumerate(steps[-1].rows.tolist() if labels else ()):
+            exact, found = (decode(x, self.index, place) for x in (self.exact, self.found))
+            if labels and exact != found:
+                wanted, taken = (_candidates(x) for x in (exact, found))
+                pair = rivals(wanted, taken, labels)
+                columns = [labels.index(label) for label in pair]
+                logits = self._both(self.exact.logits, self.watched.logits, (place, columns))
+                yield Departure(
+                    input=self.input,
+                    layer="readout",
+                    row=row,
+                    exact=exact,
+                    found=found,
+                    cause=cause_of_ranking(logits),
+                    rivals=pair,
+                    exact_scores=logits.exact,
+                    found_scores=logits.found,
+                    attention=self._map(len(steps) - 1, 0, row, [row]),
+                )
+
+    def _both(self, exact: Any, watched: Any, at: Any) -> Both:
+        marked: Array = watched[0][at]
+        return Both(
+            tuple(map(self.exact.arithmetic.value, exact[self.index][at])),
+            tuple(map(self.watched.arithmetic.value, marked)),
+            max((each.mishap for each in marked), default=0),
+        )
+
+    def _map(self, depth: int, head: int, row: int, around: Sequence[int]) -> AttentionMap | None:
+        return attention_map(self.exact, self.found, self.index, depth, head, row, around)
+
+
+def _candidates(decoded: Any) -> list[Any]:
+    if isinstance(decoded, float):
+        return []
+    return list(decoded.labels) if isinstance(decoded, Tie) else [decoded]
+
+
+def _collision(pairs: Sequence[_Pair], arithmetic: Arithmetic) -> Collision | None:
+    rows = [
+        (
+            row,
+            tuple(map(pair.exact.arithmetic.value, exact)),
+            tuple(map(pair.found.arithmetic.value, found)),
+        )
+        for pair in pairs
+        for row, (exact, found) in enumerate(
+            zip(
+                pair.exact.steps[0].state[pair.index],
+                pair.found.steps[0].state[pair.index],
+                strict=True,
+            )
+        )
+    ]
+    used = (pairs[0].exact.model.positions or ())[: len(pairs[0].input)]
+    positions = [
+        (i, x, tuple(map(arithmetic.value, arithmetic.array(x)))) for i, x in enumerate(used)
+    ]
+    for name, vectors in (("positions", positions), ("rows", rows)):
+        seen: dict[Hashable, tuple[int, Sequence[Value]]] = {}
+        for index, exact, found in vectors:
+            rounded = tuple(key(x) if isinstance(x, Real) else x for x in found)
+            earlier, other = seen.setdefault(rounded, (index, exact))
+            if not same(exact, other):
+                return Collision(name, (earlier, index), (other, exact), found)
+    return None

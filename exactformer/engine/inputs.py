@@ -25,6 +25,10 @@ def as_input(model: Model, given: Any) -> Input:
         raise InputError(
             f"the input has {len(given)} rows, but the model has {len(model.positions)} positions"
         )
+    if model.readout and not -len(given) <= model.readout.at < len(given):
+        raise InputError(
+            f"the answer is read in row {model.readout.at}, but the input has {len(given)} rows"
+        )
     if model.embedding:
         return [as_token(token) for token in given]
     rows = []

@@ -11,7 +11,7 @@ from typing import Any
 from exactformer.arithmetic.real import Real
 from exactformer.errors import InputError, brief
 
-MAX_INTEGER_DIGITS = 100
+MAX_INTEGER_DIGITS = 4000  # Python's int refuses a few more.
 
 
 @dataclass(frozen=True)
@@ -74,16 +74,17 @@ def json_text(value: Any, indent: str = "") -> str:
     return f"{flat[0]}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{flat[-1]}"
 
 
-def write_atomically(path: str | os.PathLike[str], text: str) -> None:
+def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     target = Path(path)
     try:
         if target.exists() and not target.is_file():  # A pipe or a device cannot be replaced.
-            target.write_text(text, encoding="utf-8")
+            target.write_bytes(data)
             return
         target = target.resolve()
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".exactformer-") as folder:
             draft = Path(folder, target.name)
-            draft.write_text(text, encoding="utf-8")
+            draft.write_bytes(data)
             draft.replace(target)
     except OSError as error:
         raise InputError(f"{path}: cannot write it: {error.strerror}") from None

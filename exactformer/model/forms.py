@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from exactformer.arithmetic.real import ONE, ZERO, Real, is_plain_zero
-from exactformer.errors import InputError
+from exactformer.errors import InputError, brief
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Member:
 
 Variable: TypeAlias = Coordinate | Unit | Member | None
 Linear: TypeAlias = Mapping[Variable, Real]
-"""The non-zero coefficient of each variable. That of None is the constant term."""
+"""The coefficient of each variable. That of None is the constant term."""
 
 
 class Form:
@@ -79,6 +79,8 @@ class Form:
 
     def dot(self, vector: Iterable[Any]) -> Form:
         """The scalar product with a vector of numbers."""
+        if isinstance(vector, Mapping | Set | str):
+            raise InputError(f"dot takes a list of numbers, not {brief(vector)}")
         factors = [Real(entry) for entry in vector]
         if len(factors) != len(self):
             raise InputError(f"a form of size {len(self)} is dotted with {len(factors)} numbers")
@@ -124,8 +126,13 @@ def sweep(first: Any, last: Any, step: Any) -> Form:
 
 def _add(left: Linear, right: Linear) -> Linear:
     total = {**left, **{x: left.get(x, ZERO) + c for x, c in right.items()}}
-    return {x: c for x, c in total.items() if not is_plain_zero(c)}
+    return _pruned(total)
 
 
 def _scale(linear: Linear, factor: Real) -> Linear:
-    return {} if is_plain_zero(factor) else {x: c * factor for x, c in linear.items()}
+    return _pruned({x: c * factor for x, c in linear.items()})
+
+
+def _pruned(linear: Linear) -> Linear:
+    # A sweep stays even with coefficient 0, in a unit too, as it says how many layers there are.
+    return {x: c for x, c in linear.items() if isinstance(x, Member | Unit) or not is_plain_zero(c)}

@@ -78,6 +78,8 @@ class Readout:
     ties: str = "fail"
 
     def __post_init__(self) -> None:
+        if type(self.at) is not int:
+            raise InputError(f"at is the index of a row, such as -1, not {brief(self.at)}")
         if self.ties not in READOUT_TIES:
             raise unknown("tie rule", self.ties, READOUT_TIES)
         if self.labels is not None and not 0 < len(set(self.labels)) == len(self.labels):

@@ -86,6 +86,8 @@ class Network:
     def positions(self, rows: Iterable[Assignment]) -> None:
         """Add the i-th vector to row i, counting from 0. Longer inputs are refused."""
         with located("positions"):
+            if self._positions is not None:
+                raise InputError("they are given twice; give each row's whole vector at once")
             self._positions = tuple(map(self._vector, rows))
 
     def attend(
@@ -100,11 +102,20 @@ class Network:
     ) -> None:
         """Add an attention layer. Pass its `Head`s, or the arguments of a single one."""
         with located(f"layer {name!r}"):
+            if head and not {"query", "key", "add"} <= head.keys() <= {
+                "query",
+                "key",
+                "add",
+                "gain",
+            }:
+                raise InputError(f"a head takes query, key, add and gain, not {', '.join(head)}")
             heads = (*heads, Head(**head)) if head else heads
             queries = [as_form(each.query).components for each in heads]
             weights = tuple(map(self._head, heads))
             graph = layers.as_pattern(pattern)
-            self._append(Attention(name, weights, scoring, Real(scale), graph, residual), queries)
+            self._append(
+                Attention(name, weights, scoring, Real(scale), graph, bool(residual)), queries
+            )
 
     def feedforward(self, name: str, *, add: Assignment, residual: bool = True) -> None:
         """Add to each target a combination of `relu` units and a constant."""
@@ -118,7 +129,7 @@ class Network:
             arguments = [unit.argument for unit in units]
             hidden = _affine(_at_first_member(arguments), self._columns)
             output = _affine(results, {unit: i for i, unit in enumerate(units)})
-            self._append(FeedForward(name, hidden, output, residual=residual), [arguments])
+            self._append(FeedForward(name, hidden, output, residual=bool(residual)), [arguments])
 
     def readout(
         self, logits: Mapping[Any, Any] | Form, *, at: int = -1, ties: str = "fail"
@@ -128,6 +139,8 @@ class Network:
         The answer is read in row `at`. A tie fails, or goes to the "first" or "last" label.
         """
         with located("readout"):
+            if self._readout is not None:
+                raise InputError("it is given twice")
             labels = tuple(map(as_token, logits)) if isinstance(logits, Mapping) else None
             forms = [*map(as_form, logits.values() if isinstance(logits, Mapping) else [logits])]
             if any(len(form) != 1 for form in forms):
@@ -167,6 +180,8 @@ class Network:
 
     def _append(self, layer: Attention | FeedForward, gates: Sequence[Sequence[Linear]]) -> None:
         """Append the layer, or the family that starts with it if its gates mention a sweep."""
+        if not isinstance(layer.name, str):
+            raise InputError("a layer's name is a string")
         members = {x for gate in gates for linear in gate for x in linear if isinstance(x, Member)}
         if len(members) > 1:
             raise InputError("a layer can use only one sweep()")

@@ -5,8 +5,12 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import fields, is_dataclass
 from typing import Any
 
+from exactformer.arithmetic.formats import NAMED_FORMATS
 from exactformer.arithmetic.real import Real, is_number, rational
 from exactformer.arithmetic.syntax import decimal_bounds, formula
+from exactformer.bits.precision import Precision
+from exactformer.bits.scaling import Series
+from exactformer.bits.search import Widths
 from exactformer.claims.conditions import formula_text
 from exactformer.claims.results import Outcome, Result
 from exactformer.engine.run import Tie
@@ -28,12 +32,12 @@ def encode(value: Any, *, exactly: bool = False) -> Any:
         return value
     if isinstance(value, float):
         return str(value)
-    if is_number(value):
+    if is_number(value) and not getattr(value, "free_symbols", None):
         return _number(Real(value), exactly)
     if isinstance(value, Tie):
         return {"tie": encode(value.labels)}
     if is_dataclass(value):
-        parts = {field.name: getattr(value, field.name) for field in fields(value)}
+        parts = {field.name: getattr(value, field.name) for field in fields(value) if field.repr}
         return {name: encode(x, exactly=name in _INPUT_FIELDS) for name, x in parts.items()}
     if isinstance(value, Mapping):
         return {show(name): encode(part, exactly=exactly) for name, part in value.items()}
@@ -65,6 +69,7 @@ def claim_document(result: Result) -> dict[str, Any]:
         "expected": result.expected,
         "parameters": result.parameters,
         "arithmetic": result.arithmetic,
+        "rounding_model": result.rounding_model,
         **_outcome(result),
         "domain_size": result.domain_size,
         "layers": result.depths,
@@ -74,7 +79,67 @@ def claim_document(result: Result) -> dict[str, Any]:
         "repaired_by": result.repaired_by,
         "twins": twins,
         "departure": result.departure,
+        "fault": result.fault,
     }
+
+
+def precision_document(report: Precision) -> dict[str, Any]:
+    bit_exact = report.bit_exact_floats, report.bit_exact_fixed
+    bound = None
+    if report.bound is not None:
+        bits = report.bound.fraction() if rational(report.bound) is not None else report.bound
+        bound = {"bits": bits, "formula": formula_text(report.bound_formula), "checked": False}
+    return {
+        "id": report.id,
+        "title": report.title,
+        "parameters": report.parameters,
+        "rounding_model": report.rounding_model,
+        "exact_verdict": report.exact_verdict,
+        "reason": report.reason,
+        "least_float_bits": report.least_float_bits,
+        "least_fixed_bits": report.least_fixed_bits,
+        "float_widths": _widths(report.floats),
+        "fixed_widths": _widths(report.fixed),
+        "bit_exact_float_bits": bit_exact[0] and bit_exact[0].least,
+        "bit_exact_fixed_bits": bit_exact[1] and bit_exact[1].least,
+        "exponent_range": report.exponents,
+        "bound_from_formula": bound,
+        "formats": {name: _format(report, name) for name in NAMED_FORMATS},
+        "magnitudes": [
+            {name: f"{x:.3f}" if isinstance(x, float) else x for name, x in vars(layer).items()}
+            for layer in report.magnitudes
+        ],
+    }
+
+
+def series_document(series: Series) -> dict[str, Any]:
+    failures = series.first_failures.items()
+    return {
+        "id": series.reports[0].id,
+        "parameter": series.parameter,
+        "parameters": series.fixed,
+        "sizes": list(map(series.size, series.reports)),
+        "least_float_bits": [report.least_float_bits for report in series.reports],
+        "least_fixed_bits": [report.least_fixed_bits for report in series.reports],
+        "first_failure": {name: report and series.size(report) for name, report in failures},
+    }
+
+
+def _widths(widths: Widths | None) -> dict[str, Any] | None:
+    if widths is None:
+        return None
+    checked = [{"bits": bits, "verdict": verdict} for bits, verdict in widths.checked.items()]
+    return {"checked": checked, "complete": widths.complete, "reason": widths.reason}
+
+
+def _format(report: Precision, name: str) -> dict[str, Any]:
+    if (result := report.formats.get(name)) is None:
+        return {"verdict": "undecided", "reason": report.reason}
+    described = {"rounding_model": result.rounding_model, "arithmetic": result.arithmetic}
+    explained = {"departure": result.departure, "fault": result.fault}
+    # A long sweep explains each format's first failure only, and leaves the other inputs out.
+    brief = {"counterexample": None} if result.departure is None and report.brief else {}
+    return _outcome(result) | described | explained | brief
 
 
 def _outcome(outcome: Outcome) -> dict[str, Any]:

@@ -7,10 +7,23 @@ from exactformer.arithmetic.real import Real, try_sign
 from exactformer.claims.conditions import SIGNS, formula_text
 from exactformer.claims.results import Counterexample, Result
 from exactformer.engine.departure import Comparison, Departure
-from exactformer.report.text import assignments, count, show
+from exactformer.report.text import assignments, at, count, show
 
 Line = tuple[str, str]
 """A heading and its text."""
+
+FAULTS = {
+    "design": "in the design: the exact run fails on this input too",
+    "rounding": "in the rounding: the exact run is right on this input",
+}
+CAUSES = {
+    "tie": "two scores were tied by rounding",
+    "absorbed": "a sum absorbed a small term",
+    "overflow": "an overflow",
+    "underflow": "an underflow",
+    "collision": "two embeddings collided",
+    "rounding": "ordinary rounding error",
+}
 
 
 def verdict(result: Result) -> str:
@@ -39,14 +52,16 @@ def findings(result: Result) -> Iterator[Line]:
         yield "Values", assignments(result.values, "; ")
     if result.departure:
         yield from departures(result.departure)
+    if result.fault:
+        yield "Fault", FAULTS[result.fault]
+    if result.rounding_model:
+        yield "Rounding", result.rounding_model
     if result.repaired_by and result.holds is False:
         yield "Repair", f"{result.note} See {result.repaired_by}.".lstrip()
     elif result.note:
         yield "Note", result.note
     for twin in result.twins:
-        elsewhere = (
-            "" if twin.parameters == result.parameters else f" at {assignments(twin.parameters)}"
-        )
+        elsewhere = "" if twin.parameters == result.parameters else at(twin.parameters)
         yield "Twin", f"with {assignments(twin.changes)}{elsewhere}: {twin.outcome.verdict}"
 
 
@@ -58,6 +73,8 @@ def statement(result: Result) -> Iterator[Line]:
 
 
 def coverage(result: Result) -> str:
+    if result.domain_size is None:
+        return f"nothing{at(result.parameters)}: the claim could not be built"
     noun = "input" if result.depths else "case"
     domain, checked = count(result.domain_size, noun), show(result.inputs_checked)
     if result.holds is None:
@@ -75,12 +92,12 @@ def coverage(result: Result) -> str:
         if layers
         else "formulas alone, no network was run"
     )
-    at = f" at {assignments(result.parameters)}" if result.parameters else ""
-    return f"{extent}{at}, by {method}; {how}"
+    return f"{extent}{at(result.parameters)}, by {method}; {how}"
 
 
 def counterexample(found: Counterexample) -> Iterator[Line]:
-    for index, variables in enumerate(found.variables):
+    one_case = found.variables[0] is found.variables[-1]  # A collision can be within one input.
+    for index, variables in enumerate(found.variables[: 1 if one_case else None]):
         if variables:
             yield "Case", assignments(variables)
         if found.inputs:
@@ -109,12 +126,19 @@ def departures(comparison: Comparison) -> Iterator[Line]:
     if comparison.value is None and comparison.decision is None:
         yield "Departs", f"nowhere: every value is the exact one, {compared}"
         return
-    if comparison.value:
-        yield "Departs", f"first in value {departure(comparison.value)}"
-    if comparison.decision:
-        yield "Departs", f"first in a decision {departure(comparison.decision)}"
-    else:
+    for name, where in (("value", comparison.value), ("a decision", comparison.decision)):
+        if where:
+            which = f"; on the input {show(where.input)}" if comparison.inputs_compared > 1 else ""
+            yield "Departs", f"first in {name} {departure(where)}{which}"
+    if comparison.decision is None:
         yield "Departs", f"in no hardmax choice and no label, {compared}"
+    yield from collision(comparison)
+
+
+def collision(comparison: Comparison) -> Iterator[Line]:
+    if found := comparison.collision:
+        (i, j), (x, y) = found.rows, map(show, found.exact)
+        yield "Collision", f"{found.of} {i} and {j}, {x} and {y}, both round to {show(found.found)}"
 
 
 def departure(where: Departure) -> str:
@@ -123,8 +147,16 @@ def departure(where: Departure) -> str:
     rows = "" if where.head is None else "attends to "
     found, exact = show(where.found), show(where.exact)
     hidden = _hidden_difference(where.found, where.exact) if found == exact else ""
-    values = f"{rows}{found} where the exact run has {exact}{hidden}"
-    return f"at {where.layer}, {place}: {values}, on the input {show(where.input)}"
+    text = f"at {where.layer}, {place}: {rows}{found} where the exact run has {exact}{hidden}"
+    if where.rivals and where.found_scores and where.exact_scores:
+        noun = "labels" if where.head is None else "rows"
+        rounded, true = (
+            " and ".join(map(show, x)) for x in (where.found_scores, where.exact_scores)
+        )
+        alike = len(set(map(show, where.exact_scores))) == 1
+        true += _hidden_difference(*where.exact_scores) if alike else ""
+        text += f"; {noun} {' and '.join(map(show, where.rivals))} score {rounded}, exactly {true}"
+    return f"{text}; cause: {CAUSES[where.cause]}"
 
 
 def summary(results: Sequence[Result]) -> str:

@@ -9,13 +9,15 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from exactformer.bits.precision import Precision
+from exactformer.bits.scaling import series_of
 from exactformer.claims.proof import Proof, settings_of
 from exactformer.claims.results import Result
 from exactformer.errors import printable
 from exactformer.model.model import Model
-from exactformer.report import findings
+from exactformer.report import findings, tables, widths
 from exactformer.report.findings import Line
-from exactformer.report.text import assignments, count, show
+from exactformer.report.text import assignments, at, count, show
 
 Cell = str | tuple[str, str]
 """Text, or text and its style."""
@@ -111,11 +113,45 @@ class Terminal:
         header = [*down, *(assignments({across: value}) for value in values[across])]
         self.table(header, ([*labels, *row] for labels, row in by_row.items()))
 
+    def precision(self, reports: Sequence[Precision]) -> None:
+        """One claim's report, or its bits against size."""
+        first = reports[0]
+        self.line((first.id, "bold"), f": {widths.headline(first)}" if len(reports) == 1 else "")
+        self.paragraphs([("Claim", first.title)] if first.title else [])
+        if len(reports) == 1:
+            self.paragraphs(widths.findings(first))
+            self._failures(first.formats)
+        for series in series_of(reports):
+            self.paragraphs(widths.series_findings(series))
+            table = tables.series_table(series)
+            self.table(table.header, table.rows)
+            self.paragraphs([("", " ".join(table.notes))], indent=2)
+            firsts = series.first_failures.items()
+            self._failures({name: report.formats[name] for name, report in firsts if report})
+        self.line()
+
+    def _failures(self, formats: Mapping[str, Result]) -> None:
+        for name, result in formats.items():
+            if not result.holds:
+                self.line(
+                    "  ",
+                    (name, "bold"),
+                    " is ",
+                    (result.verdict, "bold magenta"),
+                    at(result.parameters),
+                    ":",
+                )
+                self.paragraphs(widths.failure(result))
+
     def summary(self, results: Sequence[Result]) -> None:
         for result in results:
             if len(results) > 1 and (result.surprising or result.unsettled):
-                where = f"{result.id} at {assignments(result.parameters)}: "
-                self.line(where, (findings.verdict(result), _style(result)))
+                self.line(
+                    result.id,
+                    at(result.parameters),
+                    ": ",
+                    (findings.verdict(result), _style(result)),
+                )
         self.line((findings.summary(results), "bold"))
 
     def forward_pass(self, model: Model, document: Mapping[str, Any]) -> None:

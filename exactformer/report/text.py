@@ -28,7 +28,7 @@ def count(amount: int, noun: str) -> str:
 
 
 def show(value: Any) -> str:
-    if is_number(value):
+    if is_number(value) and not getattr(value, "free_symbols", None):
         return number(value)
     if isinstance(value, Tie):
         return f"a tie between {show(value.labels)}"
@@ -52,3 +52,7 @@ def _listed(items: Sequence[Any], text: Any) -> str:
 
 def assignments(values: Mapping[str, Any], separator: str = ", ") -> str:
     return separator.join(f"{name} = {show(value)}" for name, value in values.items())
+
+
+def at(parameters: Mapping[str, Any]) -> str:
+    return f" at {assignments(parameters)}" if parameters else ""

@@ -58,7 +58,7 @@ def test_eq_and_ne_are_exact_opposites(left, right, equal):
     ("left", "right"), [(1, [1]), ({1}, [1]), ({1}, 1), (True, 1), ("1/2", Fraction(1, 2))]
 )
 def test_values_of_different_kinds_are_neither_equal_nor_unequal(relation, left, right):
-    with pytest.raises(xf.InputError, match="different kinds"):
+    with pytest.raises(xf.InputError, match=r"different kinds|a string is a label"):
         relation(left, right).violation()
 
 

@@ -71,7 +71,10 @@ class TestEnumeration:
             return xf.le(0, x + y)
 
         assert check(xf.forall(x=range(40), y=range(40), holds=holds)).verdict == "verified"
-        assert seen == list(product(range(40), repeat=2))
+        assert seen == [
+            *product(range(40), repeat=2),
+            (0, 0),
+        ]  # One again, to catch used-up iterators.
 
     @pytest.mark.parametrize("bad", [0, 3, 4, 67, 68, 1091, 1092, 1199])
     def test_one_bad_case_is_found_at_the_edge_of_any_batch(self, bad):
@@ -90,7 +93,7 @@ class TestEnumeration:
     def test_a_false_condition_is_found_at_any_depth(self):
         def holds():
             yield xf.eq(1, 1)
-            yield [[], (xf.lt(k, 2) for k in range(3))]
+            yield [[], ([xf.lt(k, 2) for k in range(3)],)]
 
         found = check(xf.forall(holds=holds)).counterexample
         assert (found.left, found.relation, found.right) == (2, "<", 2)
@@ -264,7 +267,9 @@ class TestDistinct:
         values = [value for each in lists for value in each]
         verdict = "verified" if len(set(values)) == len(values) else "refuted"
         for factor in (1, xf.Real("sqrt(2)")):
-            statement = xf.distinct(xs=lists, of=lambda xs, c=factor: [c * x for x in xs])
+            statement = xf.distinct(
+                i=range(len(lists)), of=lambda i, c=factor: [c * x for x in lists[i]]
+            )
             assert check(statement).verdict == verdict
 
     @pytest.mark.parametrize("wrap", [lambda x: x, lambda x: ["a", x]], ids=["numbers", "lists"])

@@ -199,12 +199,12 @@ def test_a_missing_file_or_folder_is_reported(path):
 
 
 def test_a_write_that_fails_halfway_leaves_the_old_file(path, monkeypatch):
-    def fill_the_disk(target, text, **_):
-        target.write_bytes(text[:20].encode())
+    def fill_the_disk(target, data):
+        target.write_text(data[:20].decode())
         raise OSError(errno.ENOSPC, "No space left on device")
 
     path.write_text(EXAMPLE)
-    monkeypatch.setattr(Path, "write_text", fill_the_disk)
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
     with pytest.raises(xf.InputError, match="cannot write it: No space left"):
         xf.save(xf.load(VERSION_1), path)
     assert path.read_text() == EXAMPLE

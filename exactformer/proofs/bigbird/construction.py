@@ -49,7 +49,7 @@ class Grid:
         self.n, self.d, self.delta = n, d, delta
         base = delta.denominator
         if (2 * n * n + 2 * n) * d * (base - 1).bit_length() > MAX_ID_BITS:
-            raise xf.InputError(f"its ids would pass {MAX_ID_BITS:,} bits; lower n, d or 1/delta")
+            raise xf.Undecided(f"its ids would pass {MAX_ID_BITS:,} bits; lower n, d or 1/delta")
         self.M: int = base**d
         self.N: int = self.M**n
         self.u = [*(base**i for i in range(d)), self.N]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
-from sympy import Eq, IndexedBase, symbols
+from sympy import Eq, IndexedBase, ceiling, log, symbols
 
 import exactformer as xf
 from exactformer.proofs.bigbird.construction import (
@@ -26,6 +26,10 @@ RECURRENCE = Eq(g[k], (N * M + 1) * g[k - 1] - N * (M - 1) * l[k] - N * l[k + 1]
 BOUNDS = (S[k] <= g[k]) & (g[k] <= T[k])
 GAPS = (T[k - 1] < f[k]) & (f[k] < S[k])
 GROWTH = (N ** (k + 1) * M**k / 2 <= g[k]) & (g[k] <= 2 * N ** (k + 1) * M**k)
+
+# q/δ is about M^(n²) · N^(n+1) M^n / δ, by the growth of g_n, and within a factor 2 of that.
+_n, _d, δ = symbols("n d delta")
+BITS_OF_AN_ID = ceiling(((2 * _n**2 + 2 * _n) * _d + 1) * log(1 / δ, 2)) + 1
 
 GLOBAL_TOKEN_SKIPS_ROW_2 = [[1], [0, 1], [0, 2]]
 
@@ -147,7 +151,7 @@ def compact_equals_sweep(n: int, d: int, delta: Fraction) -> xf.Statement:
 compact_equals_sweep.broken_by(skip_last=True)
 
 
-@proof.claim(compact)
+@proof.claim(compact, bits=BITS_OF_AN_ID)
 def contextual_mapping(n: int, d: int, delta: Fraction) -> xf.Statement:
     """The construction stands: on the star, all n·δ^-nd final ids q_j are distinct."""
     return ids_are_distinct(Grid(n, d, delta))

@@ -5,6 +5,8 @@ from fractions import Fraction
 from functools import partial
 from typing import Any
 
+from sympy import Max, Symbol, ceiling, log
+
 import exactformer as xf
 from exactformer.proofs.function_evaluation.construction import (
     CASES,
@@ -19,12 +21,18 @@ from exactformer.proofs.function_evaluation.construction import (
 )
 
 Builder = Callable[..., xf.Network]
+# The paper's O(log n) bits, with constants: rounding moves two scores by less than 6·2^-p in all,
+# and they are at least g_n apart.
+SAFE_BITS = Max(5, ceiling(2 * log(Symbol("n"), 2)))
 RIGHTMOST = {"scoring": "rightmost-hardmax"}
 
 
-def claim_answers(name: str, case: int, how: str, model: Builder, twin: dict[str, Any]) -> None:
+def claim_answers(
+    name: str, case: int, how: str, model: Builder, twin: dict[str, Any], bits: Any = None
+) -> None:
     title = f"Given {CASES[case].description}, {how} answers f(t)."
-    proof.claim(model, name=name, title=title)(CASES[case].answers).broken_by(**twin)
+    claim = proof.claim(model, name=name, title=title, bits=bits)(CASES[case].answers)
+    claim.broken_by(**twin)
 
 
 def claim_state(name: str, case: int, model: Builder, twin: dict[str, Any]) -> None:
@@ -51,7 +59,7 @@ HARDMAX: list[tuple[str, int, str, Builder, dict[str, Any]]] = [
     ("case-5-two-layers", 5, "a head in each of two layers", two_layers, {"penalty": 0}),
 ]
 for each in HARDMAX:
-    claim_answers(*each)
+    claim_answers(*each, bits=SAFE_BITS)
 claim_answers("case-5-one-layer", 5, "one softmax head in 2n + 4 dimensions", wide, {"slope": 1})
 for number in (2, 3):
     claim_answers(

@@ -91,7 +91,7 @@ messages_distinct.broken_by(scale=0)
 
 @proof.claim(random_one_layer)
 def lower_bound(n: int, model: xf.Model, lucky: bool = False) -> xf.Statement:
-    """Given a hardmax layer with too few heads, the reduction finds an input it gets wrong."""
+    """Given a layer of max(1, n − 2) hardmax heads, the reduction finds a wrong answer."""
     found = wrong_input(model, n)
     if found is None:
         raise xf.InputError("no two of the model's messages are equal")

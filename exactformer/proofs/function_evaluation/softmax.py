@@ -56,7 +56,10 @@ def near_threshold(n: int, side: str = "above") -> xf.Network:
 
 @proof.claim(near_threshold)
 def softmax_threshold(n: int) -> xf.Statement:
-    """In case 3, softmax answers f(t) at β = 1.001·β*. Its twin shows that at 0.999·β* it fails."""
+    """In case 3, softmax answers f(t) just above the threshold β*. Its twin fails just below.
+
+    The two β are 1.001 times a rational above β*, and 0.999 times one below.
+    """
     return CASES[3].answers(n)
 
 

@@ -1,0 +1,1 @@
+"""How many bits a claim needs: searches over one claim in many rounded arithmetics."""

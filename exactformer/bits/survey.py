@@ -1,0 +1,152 @@
+"""What the exact run's numbers look like: their sizes, and whether they are binary fractions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from math import log
+
+import numpy as np
+
+from exactformer.arithmetic.base import Array
+from exactformer.arithmetic.real import Real, enclose, rational, try_sign
+from exactformer.arithmetic.rigorous import EXACT
+from exactformer.arithmetic.scalar import Tabulated
+from exactformer.claims.conditions import eq
+from exactformer.claims.instance import Instance
+from exactformer.claims.statements import forall
+from exactformer.engine.forward import Trace, forward
+from exactformer.engine.inputs import Input, embed
+from exactformer.engine.run import Run
+from exactformer.model.layers import Family
+
+MAX_INPUTS = 50_000
+"""A larger domain is surveyed on its first inputs only."""
+FEW_INPUTS = 16
+
+
+@dataclass(frozen=True)
+class Magnitudes:
+    """log₂ of the least and the greatest non-zero size in a layer's state, and of its top score."""
+
+    layer: str
+    smallest: float | None
+    largest: float | None
+    largest_score: float | None
+
+
+@dataclass(frozen=True)
+class Bits:
+    significand: int
+    fraction: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Survey:
+    inputs: int
+    magnitudes: Sequence[Magnitudes]
+    """For the claim's first model."""
+    outputs: Bits | None
+    """The widths that hold the outputs. If there are none, no width reproduces the run."""
+    reproduction: Instance | None
+    """The claim that the outputs are the exact ones, if they are binary and all were surveyed."""
+    lossless: Bits | None
+    """Widths from which no operation rounds on any input, if they are known."""
+
+    @property
+    def top_exponent(self) -> int:
+        logs = [x or 0 for each in self.magnitudes for x in (each.largest, each.largest_score)]
+        return int(max(logs))
+
+
+def survey(instance: Instance, *, briefly: bool) -> Survey:
+    domain = instance.statement.domain
+    count = min(domain.size, FEW_INPUTS if len(domain.radices) < 200 else 1)
+    inputs, traces = _run(instance, count)
+    outputs = _output_bits(traces)
+    if outputs and count < domain.size <= MAX_INPUTS and not briefly:
+        inputs, traces = _run(instance, domain.size)
+        outputs = _output_bits(traces)
+    whole = outputs is not None and len(inputs) == domain.size
+    # A family's idle members are skipped, so that their numbers are not seen.
+    skips = any(isinstance(x, Family) for model in instance.models for x in model.layers)
+    return Survey(
+        inputs=len(inputs),
+        magnitudes=_magnitudes([x for x in traces if x.model is instance.models[0]]),
+        outputs=outputs,
+        reproduction=_reproduction(instance, inputs, traces) if whole else None,
+        lossless=_bits([x for t in traces for x in _all_numbers(t)])
+        if whole and not skips
+        else None,
+    )
+
+
+def _run(instance: Instance, count: int) -> tuple[list[Input], list[Trace]]:
+    cases = instance.first_cases(count)
+    inputs, size = instance.inputs(cases), instance.batch_size(cases[0], EXACT)
+    alike = [list(group) for _, group in groupby(inputs, len)]
+    batches = [group[i : i + size] for group in alike for i in range(0, len(group), size)]
+    return inputs, [
+        forward(model, embed(model, batch), EXACT, only_row=instance.only_row)
+        for model in instance.models
+        for batch in batches
+    ]
+
+
+def _distinct(trace: Trace, array: Array) -> list[Real]:
+    return [Real(trace.arithmetic.value(index)) for index in np.unique(array)]
+
+
+def _all_numbers(trace: Trace) -> Sequence[Real]:
+    assert isinstance(trace.arithmetic, Tabulated)
+    return trace.arithmetic.elements
+
+
+def _output_bits(traces: Sequence[Trace]) -> Bits | None:
+    outputs = [x for trace in traces for x in _distinct(trace, trace.steps[-1].state)]
+    return None if any(trace.undecided.any() for trace in traces) else _bits(outputs)
+
+
+def _bits(numbers: Sequence[Real]) -> Bits | None:
+    """The widths that hold all these numbers exactly, if they are binary fractions."""
+    significand = fraction = 0
+    for number in numbers:
+        value = rational(number)
+        if value is None or int(value.q).bit_count() > 1:
+            return None
+        top = abs(int(value.p))
+        significand = max(significand, top.bit_length() - (top & -top).bit_length() + 1)
+        fraction = max(fraction, value.q.bit_length() - 1)
+    return Bits(significand, fraction)
+
+
+def _reproduction(instance: Instance, inputs: Sequence[Input], traces: Sequence[Trace]) -> Instance:
+    def outputs(run: Run) -> list[object]:
+        row = instance.only_row
+        return [*run.output.rows] if row is None else [run.output.rows[row]]
+
+    exact = [
+        [outputs(Run(x, i)) for x in traces if x.model is model for i in range(len(x.undecided))]
+        for model in instance.models
+    ]
+    statement = forall(
+        i=range(len(inputs)),
+        input=lambda i: inputs[i],
+        holds=lambda *runs, i: eq(list(map(outputs, runs)), [each[i] for each in exact]),
+    )
+    return Instance(instance.models, statement)
+
+
+def _magnitudes(traces: Sequence[Trace]) -> list[Magnitudes]:
+    found = []
+    for depth, name in enumerate(["input", *(layer.name for layer in traces[0].model.layers)]):
+        state = [x for trace in traces for x in _logs(trace, trace.steps[depth].state)]
+        blocks = [(t, b) for t in traces for head in t.steps[depth].heads for b in head.blocks]
+        scores = [x for trace, block in blocks for x in _logs(trace, block.scores)]
+        extremes = min(state, default=None), max(state, default=None), max(scores, default=None)
+        found.append(Magnitudes(name, *extremes))
+    return found
+
+
+def _logs(trace: Trace, array: Array) -> list[float]:
+    balls = [abs(enclose(x, 64)) for x in _distinct(trace, array) if try_sign(x)]
+    return [float(ball.log()) / log(2) for ball in balls if ball > 0]

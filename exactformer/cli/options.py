@@ -1,0 +1,62 @@
+"""The arguments and options that commands take, with their help."""
+
+from typing import Annotated, Any
+
+import typer
+
+
+def _argument(metavar: str, help: str) -> Any:
+    return typer.Argument(metavar=metavar, help=help, show_default=False)
+
+
+def _option(name: str, metavar: str | None, help: str) -> Any:
+    return typer.Option(*name.split(), metavar=metavar, help=help)
+
+
+Targets = Annotated[
+    list[str] | None,
+    _argument(
+        "[TARGET]...",
+        "PROOF, PROOF/CLAIM, SCRIPT.py or SCRIPT.py/CLAIM. By default, every bundled proof.",
+    ),
+]
+Exported = Annotated[str, _argument("TARGET", "PROOF, PROOF/CLAIM or PROOF/MODEL; or a script.")]
+ModelFile = Annotated[str, _argument("MODEL", "A model file.")]
+InputFile = Annotated[str, _argument("INPUT", "Rows of numbers, or tokens. - is standard input.")]
+
+Set = Annotated[
+    list[str] | None, _option("--set", "NAME=VALUE", "Such as n=4, n=2..6 or delta=1/2,1/3.")
+]
+Arithmetic = Annotated[
+    str,
+    _option(
+        "--arithmetic",
+        "NAME",
+        "exact, ball:BITS, float64, float32, float16, bfloat16, e4m3, e5m2, float:BITS, "
+        "fixed:BITS, mpmath:BITS, numpy:float64 or numpy:float32.",
+    ),
+]
+Accumulator = Annotated[str | None, _option("--accumulator", "FORMAT", "A wider format for sums.")]
+DivideLast = Annotated[bool, _option("--divide-last", None, "Divide softmax after the sum.")]
+
+Json = Annotated[bool, _option("--json", None, "Print JSON, with every number in full.")]
+Html = Annotated[str | None, _option("--html", "FILE", "Also write a self-contained page.")]
+Csv = Annotated[str | None, _option("--csv", "FILE", "Also write a CSV table.")]
+Latex = Annotated[str | None, _option("--latex", "FILE", "Also write a LaTeX table.")]
+Plot = Annotated[
+    str | None, _option("--plot", "FILE", "Also draw bits against size: svg, png, pdf.")
+]
+Output = Annotated[str, _option("--output -o", "FILE", "The file to write.")]
+Trace = Annotated[bool, _option("--trace", None, "Show scores, choices, margins and ties.")]
+
+Method = Annotated[str, _option("--method", "NAME", "auto, enumeration or reduction.")]
+Sample = Annotated[int | None, _option("--sample", "N", "Try N random inputs, not all.")]
+Seed = Annotated[int, _option("--seed", "N", "The seed of the sample.")]
+Margin = Annotated[int, _option("--margin", "N", "How many widths past the least to check.")]
+
+MaxWidth = Annotated[int, _option("--max-width", "N", "The largest width to try.")]
+MaxBits = Annotated[
+    int, _option("--max-bits", "N", "The precision at which a comparison gives up.")
+]
+MaxInputs = Annotated[int, _option("--max-inputs", "N", "The largest domain to enumerate.")]
+MaxLayers = Annotated[int, _option("--max-layers", "N", "The most layers of one family to run.")]

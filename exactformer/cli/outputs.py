@@ -1,0 +1,69 @@
+"""The report files that `check` and `precision` can write."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from exactformer.bits.precision import Precision
+from exactformer.bits.scaling import series_of
+from exactformer.claims.results import Result
+from exactformer.errors import InputError
+from exactformer.formats.files import write_atomically
+from exactformer.report import tables
+from exactformer.report.latex import as_latex
+
+PLOT_FORMATS = ("svg", "png", "pdf")
+
+
+@dataclass(frozen=True)
+class Outputs:
+    json: bool = False
+    html: str | None = None
+    csv: str | None = None
+    latex: str | None = None
+    plot: str | None = None
+
+    def __post_init__(self) -> None:
+        """A long run should not end on a mistyped path."""
+        paths = [path for path in (self.html, self.csv, self.latex, self.plot) if path is not None]
+        for path in paths:
+            if Path(path).is_dir() or not Path(path).parent.is_dir():
+                raise InputError(
+                    f"{path}: cannot write it: it must be a file in an existing folder"
+                )
+        if len({Path(path).resolve() for path in paths}) < len(paths):
+            raise InputError("two reports would be written to one file")
+        if self.plot and self._plot_format not in PLOT_FORMATS:
+            raise InputError(
+                f"{self.plot}: a plot's name ends in one of .{', .'.join(PLOT_FORMATS)}"
+            )
+
+    @property
+    def _plot_format(self) -> str:
+        return Path(self.plot or "").suffix[1:].lower()
+
+    def write_check(self, results: Sequence[Result]) -> None:
+        _write(self.csv, lambda: tables.as_csv(tables.check_data(results)))
+        _write(self.latex, lambda: as_latex([tables.check_table(results)]))
+        if self.html:
+            from exactformer.report.html import check_page  # matplotlib is slow to import.
+
+            write_atomically(self.html, check_page(results))
+
+    def write_precision(self, claims: Sequence[Sequence[Precision]]) -> None:
+        every = [report for reports in claims for report in reports]
+        _write(self.csv, lambda: tables.as_csv(tables.precision_data(every)))
+        _write(self.latex, lambda: as_latex([t for x in claims for t in tables.for_paper(x)]))
+        if self.html or self.plot:
+            from exactformer.report import html, plots  # matplotlib is slow to import.
+
+            _write(self.html, lambda: html.precision_page(claims))
+            if self.plot:
+                drawing = partial(plots.bits_against_size, series=series_of(claims[0])[0])
+                write_atomically(self.plot, plots.render(drawing, self._plot_format))
+
+
+def _write(path: str | None, text: Callable[[], str]) -> None:
+    if path is not None:
+        write_atomically(path, text())

@@ -1,0 +1,152 @@
+"""Results as tables of text, and those tables as CSV."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from exactformer.arithmetic.formats import NAMED_FORMATS
+from exactformer.arithmetic.real import Real
+from exactformer.bits.precision import Precision
+from exactformer.bits.scaling import Series, series_of
+from exactformer.claims.results import Result
+from exactformer.errors import printable
+from exactformer.report.text import assignments, show
+from exactformer.report.widths import spans
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    notes: Sequence[str] = ()
+
+
+def _whole(value: Any) -> str:
+    return "" if value is None else value if isinstance(value, str) else str(Real(value))
+
+
+def _short(value: Any) -> str:
+    return "–" if value is None else show(value)
+
+
+def _with_parameters(
+    items: Sequence[Result | Precision], columns: Mapping[str, Callable[[Any], Any]]
+) -> Table:
+    """For programs: a column for each parameter, and every number in full."""
+    names = list({name: None for item in items for name in item.parameters})
+    rows = [
+        [x.id, x.title, *map(x.parameters.get, names), *(cell(x) for cell in columns.values())]
+        for x in items
+    ]
+    return Table(["id", "title", *names, *columns], [list(map(_whole, row)) for row in rows])
+
+
+def check_data(results: Sequence[Result]) -> Table:
+    names = ["verdict", "expected", "arithmetic", "method", "inputs_checked", "rounding_model"]
+    return _with_parameters(results, {name: _field(name) for name in names})
+
+
+def precision_data(reports: Sequence[Precision]) -> Table:
+    def least(name: str) -> Callable[[Precision], Any]:
+        return lambda report: getattr(report, name) and getattr(report, name).least
+
+    def checked(name: str) -> Callable[[Precision], Any]:
+        return lambda report: getattr(report, name) and spans(getattr(report, name).checked)
+
+    columns = {
+        "least_float_bits": least("floats"),
+        "least_fixed_bits": least("fixed"),
+        "float_widths_checked": checked("floats"),
+        "fixed_widths_checked": checked("fixed"),
+        "bit_exact_float_bits": least("bit_exact_floats"),
+        "bit_exact_fixed_bits": least("bit_exact_fixed"),
+        "min_exponent": lambda report: report.exponents and report.exponents.min,
+        "max_exponent": lambda report: report.exponents and report.exponents.max,
+        "bound_from_formula": _field("bound"),
+        **{name: _verdict_in(name) for name in NAMED_FORMATS},
+        "rounding_model": _field("rounding_model"),
+    }
+    return _with_parameters(reports, columns)
+
+
+def _field(name: str) -> Callable[[Any], Any]:
+    return lambda item: getattr(item, name)
+
+
+def _verdict_in(name: str) -> Callable[[Precision], str]:
+    return lambda report: report.formats[name].verdict if report.formats else "undecided"
+
+
+def check_table(results: Sequence[Result]) -> Table:
+    rows = [
+        [x.id, x.title, assignments(x.parameters), x.verdict, show(x.inputs_checked)]
+        for x in results
+    ]
+    notes = {f"Arithmetic: {x.arithmetic}. {x.rounding_model or ''}".strip(): None for x in results}
+    return Table(["Claim", "Statement", "Parameters", "Verdict", "Inputs"], rows, list(notes))
+
+
+_MARKS = {"verified": "✓", "sampled": "(✓)", "refuted": "✗", "undecided": "?"}
+
+
+def _width_cells(report: Precision) -> list[str]:
+    marks = [_MARKS[_verdict_in(name)(report)] for name in NAMED_FORMATS]
+    return [*map(_short, (report.least_float_bits, report.least_fixed_bits, report.bound)), *marks]
+
+
+_WIDTH_HEADER = ["Float", "Fixed", "Bound", *NAMED_FORMATS]
+_LEGEND = (
+    "Float and Fixed: the least significand and fraction bits from which the claim held at every "
+    "width checked. Bound: from a formula, not checked. "
+    + ", ".join(f"{mark} {verdict}" for verdict, mark in _MARKS.items())
+    + "."
+)
+
+
+def for_paper(reports: Sequence[Precision]) -> list[Table]:
+    """One claim's tables, each with a caption that stands alone."""
+    first = reports[0]
+    claim = f"{first.id}: {first.title}" if first.title else f"{first.id}."
+    if len(reports) == 1:
+        row = [assignments(first.parameters), *_width_cells(first)]
+        return [
+            Table(["Parameters", *_WIDTH_HEADER], [row], [claim, _LEGEND, first.rounding_model])
+        ]
+    found = []
+    for series in series_of(reports):
+        table, fixed = (
+            series_table(series),
+            [f"At {assignments(series.fixed)}."] * bool(series.fixed),
+        )
+        found.append(replace(table, notes=[claim, *fixed, *table.notes, first.rounding_model]))
+    return found
+
+
+def series_table(series: Series, most_rows: int = 40) -> Table:
+    """A long series is cut down to its ends and the sizes that need more bits than any before."""
+    kept, record = [], (0, 0)
+    for report in series.reports:
+        needs = report.least_float_bits or 0, report.least_fixed_bits or 0
+        highest = max(record[0], needs[0]), max(record[1], needs[1])
+        if highest != record or len(series.reports) <= most_rows or report is series.reports[-1]:
+            kept.append(report)
+        record = highest
+    rows = [[show(series.size(x)), *_width_cells(x)] for x in kept]
+    cut = ["Only the sizes that need more bits than any smaller one are listed, and the last."]
+    notes = [_LEGEND, *(cut if len(kept) < len(series.reports) else [])]
+    return Table([series.parameter, *_WIDTH_HEADER], rows, notes)
+
+
+def as_csv(table: Table) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows([map(_inert, row) for row in (table.header, *table.rows)])
+    return text.getvalue()
+
+
+def _inert(cell: str) -> str:
+    """A spreadsheet would run text that starts like a formula."""
+    is_formula = cell.lstrip()[:1] in tuple("=+-@") and not re.fullmatch(r"-[0-9/]+", cell)
+    return "'" * is_formula + printable(cell)

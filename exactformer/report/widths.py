@@ -1,0 +1,120 @@
+"""A precision report in words, for any medium to lay out."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from exactformer.bits.precision import Precision
+from exactformer.bits.scaling import Series
+from exactformer.bits.search import Widths
+from exactformer.claims.conditions import formula_text
+from exactformer.claims.results import Result
+from exactformer.report.findings import FAULTS, Line, collision, counterexample, departure
+from exactformer.report.text import assignments, count, show
+
+
+def headline(report: Precision) -> str:
+    if report.exact_verdict == "refuted":
+        return "refuted in exact arithmetic"
+    if not (report.floats and report.fixed):
+        formula = "" if report.bound is None else f"; a formula gives {_bound(report)}"
+        return f"undecided{formula}"
+    floats, fixed = (_bits(x.least) for x in (report.floats, report.fixed))
+    return f"needs {floats} in floating point, {fixed} in fixed point"
+
+
+def findings(report: Precision) -> Iterator[Line]:
+    if report.parameters:
+        yield "At", assignments(report.parameters)
+    if report.reason:
+        yield "Why", report.reason
+    if report.floats and report.fixed:
+        yield "Float", _widths(report.floats, "significand")
+        yield "Fixed", _widths(report.fixed, "fraction")
+        if exponents := report.exponents:
+            limits = f"{exponents.min} to {exponents.max} at {exponents.float_bits} bits"
+            yield (
+                "Exponents",
+                f"{limits}, with subnormals: a field of {exponents.exponent_bits} bits",
+            )
+        yield "Bit-exact", _bit_exact(report)
+    if report.bound is not None:
+        formula = formula_text(report.bound_formula)
+        yield "Bound", f"{_bound(report)}, from the formula {formula}, which is not checked here"
+    if report.formats:
+        verdicts = (f"{name} {result.verdict}" for name, result in report.formats.items())
+        yield "Formats", "; ".join(verdicts)
+        yield "Rounding", report.rounding_model
+
+
+def series_findings(series: Series) -> Iterator[Line]:
+    first, last = (show(series.size(series.reports[i])) for i in (0, -1))
+    sizes = f"{count(len(series.reports), 'value')} of {series.parameter} from {first} to {last}"
+    yield "At", ", ".join(filter(None, [sizes, assignments(series.fixed)]))
+    failures = [
+        f"{name} at {series.parameter} = {show(series.size(report))}"
+        if report
+        else f"{name} {_no_failure(series, name)}"
+        for name, report in series.first_failures.items()
+    ]
+    yield "Fails", "first: " + "; ".join(failures)
+    if any(report.bound is not None for report in series.reports):
+        yield (
+            "Bound",
+            f"the formula {formula_text(series.reports[0].bound_formula)}, not checked here",
+        )
+    for reason in dict.fromkeys(report.reason for report in series.reports if report.reason):
+        yield "Why", f"where there is no width, {reason}"
+    yield "Rounding", series.reports[0].rounding_model
+
+
+def _no_failure(series: Series, name: str) -> str:
+    held = all(name in x.formats and x.formats[name].holds for x in series.reports)
+    return "nowhere" if held else "nowhere that was decided"
+
+
+def failure(result: Result) -> Iterator[Line]:
+    """Why a format fails: the input, and the first place where it matters."""
+    if result.reason:
+        yield "Why", result.reason
+    if result.counterexample:
+        shown = counterexample(result.counterexample)
+        yield from (line for line in shown if line[0] != "Case")
+    if comparison := result.departure:
+        if where := comparison.decision or comparison.value:
+            yield "Decides" if comparison.decision else "Departs", departure(where)
+        yield from collision(comparison)
+    if result.fault == "design":
+        yield "Fault", FAULTS[result.fault]
+
+
+def _bits(bits: int | None) -> str:
+    return "no width found" if bits is None else count(bits, "bit")
+
+
+def _bound(report: Precision) -> str:
+    return f"{show(report.bound)} bits"
+
+
+def _widths(widths: Widths, kind: str) -> str:
+    least = "no width" if widths.least is None else count(widths.least, f"{kind} bit")
+    parts = [least + (", and every larger width" if widths.complete else "")]
+    for verdict in dict.fromkeys(widths.checked.values()):
+        parts.append(f"{verdict} at {spans(w for w, v in widths.checked.items() if v == verdict)}")
+    return "; ".join(parts + ([widths.reason] if widths.reason else []))
+
+
+def _bit_exact(report: Precision) -> str:
+    if report.bit_exact_floats and report.bit_exact_fixed:
+        floats, fixed = (_bits(x.least) for x in (report.bit_exact_floats, report.bit_exact_fixed))
+        return (
+            f"every output is the exact one from {floats} in floating point, {fixed} in fixed point"
+        )
+    if report.binary is False:
+        return "at no width: an exact output is not known to be a binary fraction"
+    return "not determined: that takes the exact output of every input"
+
+
+def spans(widths: Iterable[int]) -> str:
+    """2, 3, 4, 7 is written 2–4, 7."""
+    runs = [[w for _, w in run] for _, run in groupby(enumerate(widths), lambda x: x[1] - x[0])]
+    return ", ".join(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs)
