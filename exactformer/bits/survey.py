@@ -20,7 +20,7 @@ from exactformer.engine.run import Run
 from exactformer.model.layers import Family
 
 MAX_INPUTS = 50_000
-"""A larger domain is surveyed on its first inputs only."""
+"""A larger domain is surveyed on a few evenly spaced inputs only."""
 FEW_INPUTS = 16
 
 
@@ -60,7 +60,7 @@ class Survey:
 
 def survey(instance: Instance, *, briefly: bool) -> Survey:
     domain = instance.statement.domain
-    count = min(domain.size, FEW_INPUTS if len(domain.radices) < 200 else 1)
+    count = min(domain.size, FEW_INPUTS if len(domain.radices) < 200 else 2)
     inputs, traces = _run(instance, count)
     outputs = _output_bits(traces)
     if outputs and count < domain.size <= MAX_INPUTS and not briefly:
@@ -81,7 +81,9 @@ def survey(instance: Instance, *, briefly: bool) -> Survey:
 
 
 def _run(instance: Instance, count: int) -> tuple[list[Input], list[Trace]]:
-    cases = instance.first_cases(count)
+    domain = instance.statement.domain
+    indices = [i * (domain.size - 1) // max(1, count - 1) for i in range(count)]
+    cases = [domain.element(domain.digits(index)) for index in indices]
     inputs, size = instance.inputs(cases), instance.batch_size(cases[0], EXACT)
     alike = [list(group) for _, group in groupby(inputs, len)]
     batches = [group[i : i + size] for group in alike for i in range(0, len(group), size)]

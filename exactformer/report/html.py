@@ -63,7 +63,7 @@ def precision_page(claims: Sequence[Sequence[Precision]]) -> str:
 def _magnitudes(reports: Sequence[Precision]) -> Iterator[str]:
     for report in [each for each in reports if each.magnitudes][-1:]:
         yield _tag("h3", "Magnitude by layer")
-        caption = f"The exact run, on the first {count(report.inputs_surveyed, 'input')}"
+        caption = f"The exact run, on {count(report.inputs_surveyed, 'input')}"
         yield _figure(partial(plots.magnitude_by_layer, report=report), caption)
 
 
@@ -135,6 +135,7 @@ def _math(formula: Any) -> str:
 
 def _markup(node: Any) -> str:
     if node.nodeType == node.TEXT_NODE:
-        return escape(printable(unescape(node.data)))
+        text = unescape(node.data)
+        return "−" if text == "-" else escape(text)
     attributes = "".join(f' {name}="{escape(value)}"' for name, value in node.attributes.items())
     return f"<{node.tagName}{attributes}>{''.join(map(_markup, node.childNodes))}</{node.tagName}>"

@@ -22,7 +22,7 @@ def model(n):
     net.attend("$\\\\frac{{ <i>", query=1, key=x, add={{y: x}}, scoring="leftmost-hardmax")
     return net
 
-@proof.claim(model, title={TITLE!r}, formula=sympy.Symbol("<script>x") < 1)
+@proof.claim(model, title={TITLE!r}, formula=2 * sympy.Symbol("<script>x") < 1)
 def top(n):
     rows = [[2**n, 0], [2**n + 1, 0]]
     return xf.forall(input=lambda: rows, holds=lambda run: xf.eq(run[0].attends(0), {{1}}))
@@ -86,7 +86,7 @@ def test_a_title_stays_text_in_every_report(folder, capsys, command):
 
 def test_the_page_has_formulas_and_all_three_plots(folder):
     assert status_of(["check", "mine.py", "--html", "check.html"]) == 0
-    assert "<script>x" in Page(folder / "check.html").texts
+    assert {"<script>x", "\N{INVISIBLE TIMES}"} <= set(Page(folder / "check.html").texts)
     assert (
         status_of(["precision", "mine.py/top", "--set", "n=7..9", *FILES, "--plot", "p.png"]) == 0
     )
