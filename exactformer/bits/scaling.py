@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from exactformer.arithmetic.formats import NAMED_FORMATS
-from exactformer.bits.precision import Precision
+from exactformer.bits.results import Precision
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any
 
 from sympy.printing.mathml import MathMLPresentationPrinter
 
-from exactformer.bits.precision import Precision
+from exactformer.bits.results import Precision
 from exactformer.bits.scaling import series_of
 from exactformer.claims.results import Result
 from exactformer.errors import printable

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
 from exactformer.arithmetic.formats import NAMED_FORMATS
 from exactformer.arithmetic.real import Real, enclose
-from exactformer.bits.precision import Precision
+from exactformer.bits.results import Precision
 from exactformer.bits.scaling import Series
 from exactformer.engine.attention_map import AttentionMap
 from exactformer.errors import printable

@@ -9,7 +9,7 @@ from typing import Any
 
 from exactformer.arithmetic.formats import NAMED_FORMATS
 from exactformer.arithmetic.real import Real
-from exactformer.bits.precision import Precision
+from exactformer.bits.results import Precision
 from exactformer.bits.scaling import Series, series_of
 from exactformer.claims.results import Result
 from exactformer.errors import printable

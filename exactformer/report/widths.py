@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from exactformer.bits.precision import Precision
+from exactformer.bits.results import Precision
 from exactformer.bits.scaling import Series
 from exactformer.bits.search import Widths
 from exactformer.claims.conditions import formula_text

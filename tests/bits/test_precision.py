@@ -115,3 +115,16 @@ def test_a_wider_accumulator_moves_the_answer():
     assert [x.formats["bfloat16"].verdict for x in (narrow, wide)] == ["refuted", "verified"]
     assert wide.formats["bfloat16"].arithmetic == "bfloat16,accumulator=float32"
     assert wide.formats["float64"].arithmetic == "float64"
+
+
+def test_a_long_sweep_gives_the_formula_where_the_domain_is_too_large():
+    grid = [{"n": n} for n in (2, *range(9, 1025))]
+    first, *rest = sweep(MAPPING, grid, Options(), None)
+    assert (first.least_float_bits, first.bound) == (7, 14)
+    assert {(x.least_float_bits, x.unsettled) for x in rest} == {(None, True)}
+    assert rest[1].bound == 222
+
+
+@pytest.mark.parametrize(("n", "verdict"), [(6, "verified"), (7, "refuted")])
+def test_float64_breaks_the_contextual_mapping_from_seven_tokens(n, verdict):
+    assert xf.check(MAPPING, {"n": n}, arithmetic="float64").verdict == verdict

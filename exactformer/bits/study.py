@@ -1,0 +1,227 @@
+"""The searches behind one precision report."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from exactformer.arithmetic.base import Arithmetic
+from exactformer.arithmetic.catalogue import rounded_with_options
+from exactformer.arithmetic.formats import NAMED_FORMATS, Format, bounded
+from exactformer.arithmetic.formulas import value_of
+from exactformer.arithmetic.functions import floor
+from exactformer.arithmetic.rigorous import EXACT
+from exactformer.bits.results import Exponents, Precision
+from exactformer.bits.search import SURELY_NOT_ROUNDING, Search, Widths
+from exactformer.bits.survey import Survey, survey
+from exactformer.budget import Budget, current_budget
+from exactformer.claims.check import result_of
+from exactformer.claims.decide import Plan, decide, fails_exactly
+from exactformer.claims.proof import Claim, Settings, expectation, instantiate
+from exactformer.claims.reduction import Unfit
+from exactformer.claims.results import Outcome, Verdict
+from exactformer.errors import InputError, Undecided
+
+LEAST_FLOAT_BITS, LEAST_FIXED_BITS = 2, 1
+SCAN_TO = 64
+"""A small claim is checked at every width up to this, or up to where nothing is rounded."""
+SCAN_WORK = 200_000
+"""How many rows, over all layers, inputs and widths, such a scan may take."""
+MAX_EXPONENT = 1 << 22
+SWEEP_SHARE = 50
+"""In a long sweep, one check may compute this fraction of the budget of inputs, in rows."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    accumulator: str | None = None
+    divide_last: bool = False
+    margin: int = 4
+    max_width: int = 1024
+    method: str = "auto"
+    sample: int | None = None
+    seed: int = 0
+    budget: Budget | None = None
+
+    def __post_init__(self) -> None:
+        if self.margin < 0 or self.max_width < LEAST_FLOAT_BITS:
+            raise InputError("the margin must be at least 0, and the largest width at least 2")
+
+    def arithmetic(self, format: Format) -> Arithmetic:
+        return rounded_with_options(format, self.accumulator, self.divide_last)
+
+
+class _TooLarge(Undecided):
+    """No check could finish."""
+
+
+class _FalseOverTheReals(Exception):
+    """No number of bits will help."""
+
+
+class Study:
+    def __init__(
+        self, claim: Claim, settings: Settings, options: Options, plan: Plan, briefly: bool
+    ) -> None:
+        self.claim, self.settings, self.options, self.briefly = claim, settings, options, briefly
+        self.plan = replace(plan, enumerate_up_to=0)  # It is run many times, so take the quick way.
+
+    def report(self, earlier: Precision | None, explained: set[str]) -> Precision:
+        claim, formula = self.claim, self.claim._bits
+        report = Precision(
+            id=claim.id,
+            title=claim.title,
+            expected=expectation(claim, self.settings),
+            parameters=self.settings,
+            rounding_model=self._rounding_model(),
+            brief=self.briefly,
+            bound_formula=formula,
+            bound=None if formula is None else value_of(formula, self.settings),
+        )
+        if earlier and earlier.too_large and _has_grown(earlier.parameters, self.settings):
+            return replace(
+                report, reason=earlier.reason, too_large=True
+            )  # Even to build takes long.
+        try:
+            self.instance = instantiate(claim, self.settings)
+            work = self._work()
+            if work <= SCAN_WORK and not self.briefly:
+                report = replace(report, exact_verdict=self._exact_verdict())
+            return self._measured(report, work, earlier, explained)
+        except Undecided as question:
+            return replace(report, reason=str(question), too_large=isinstance(question, _TooLarge))
+        except _FalseOverTheReals:
+            reason = "the claim is false in exact arithmetic: the fault is in the design"
+            return replace(report, exact_verdict="refuted", reason=reason)
+
+    def _measured(
+        self, report: Precision, work: int, earlier: Precision | None, explained: set[str]
+    ) -> Precision:
+        seen = survey(self.instance, briefly=self.briefly)
+        bound = int(floor(report.bound).fraction()) if report.bound is not None else None
+        guesses = (earlier.least_float_bits, earlier.least_fixed_bits) if earlier else (None, None)
+        floats = self._least(_floating, guesses[0] or bound, work, seen)
+        fixed = self._least(_fixed, guesses[1] or floats.least, work, seen)
+        formats = {}
+        for name, format in NAMED_FORMATS.items():
+            arithmetic = self.options.arithmetic(format)
+            outcome = decide(self.instance, arithmetic, self.plan)
+            explain = outcome.holds is False and name not in explained
+            formats[name] = result_of(
+                self.claim, self.settings, self.instance, arithmetic, self.plan, outcome, explain
+            )
+        exactly = [self._bit_exact(kind, seen) for kind in (_floating, _fixed)]
+        return replace(
+            report,
+            floats=floats,
+            fixed=fixed,
+            bit_exact_floats=exactly[0],
+            bit_exact_fixed=exactly[1],
+            binary=True if seen.reproduction else None if seen.outputs else False,
+            exponents=self._exponents(floats.least, seen) if floats.least else None,
+            formats=formats,
+            magnitudes=seen.magnitudes,
+            inputs_surveyed=seen.inputs,
+        )
+
+    def _exact_verdict(self) -> Verdict:
+        verdict = decide(self.instance, EXACT, self.plan).verdict
+        if verdict == "refuted":
+            raise _FalseOverTheReals
+        return verdict
+
+    def _work(self) -> int:
+        """About how many rows one check computes. It raises if no check could finish."""
+        instance, size = self.instance, self.instance.statement.domain.size
+        length = len(instance.inputs(instance.first_cases(1))[0])
+        if self.plan.sample is None and self.plan.method != "enumeration":
+            try:
+                return len(instance.reduction.table.keys) ** 2
+            except Unfit:
+                pass
+        count, limit = min(size, self.plan.sample or size), current_budget().inputs
+        work = count * length * sum(max(1, model.depth) for model in instance.models)
+        if self.plan.sample is None and (SWEEP_SHARE * work if self.briefly else count) > limit:
+            sweep = " for a long sweep" if self.briefly else ""
+            raise _TooLarge(
+                f"the domain is too large{sweep}; raise --max-inputs, or try part with --sample N"
+            )
+        return work
+
+    def _least(self, kind: "_Kind", guess: int | None, work: int, seen: Survey) -> Widths:
+        def outcome_at(width: int) -> Outcome:
+            outcome = decide(self.instance, self.options.arithmetic(kind.format(width)), self.plan)
+            if width >= SURELY_NOT_ROUNDING and fails_exactly(self.instance, outcome):
+                raise _FalseOverTheReals
+            return outcome
+
+        lossless = self._lossless(kind, seen)
+        scan_to = lossless or SCAN_TO
+        affordable = work * scan_to <= SCAN_WORK and not self.briefly
+        search = Search(outcome_at, kind.lowest, max(self.options.max_width, lossless or 0))
+        return search.widths(
+            guess or 1, self.options.margin, scan_to if affordable else 0, lossless
+        )
+
+    def _lossless(self, kind: "_Kind", seen: Survey) -> int | None:
+        # The options bring operations of their own, which the exact run does not have.
+        if seen.lossless is None or self.options.accumulator or self.options.divide_last:
+            return None
+        return max(kind.lowest, getattr(seen.lossless, kind.bits))
+
+    def _bit_exact(self, kind: "_Kind", seen: Survey) -> Widths | None:
+        if (reproduction := seen.reproduction) is None:
+            return None
+        lossless, plan = self._lossless(kind, seen), Plan(progress=self.plan.progress)
+        search = Search(
+            lambda width: decide(reproduction, self.options.arithmetic(kind.format(width)), plan),
+            kind.lowest,
+            max(self.options.max_width, lossless or 0),
+        )
+        return search.widths(
+            getattr(seen.outputs, kind.bits), self.options.margin, lossless=lossless
+        )
+
+    def _exponents(self, bits: int, seen: Survey) -> Exponents | None:
+        """Bisect for a symmetric range, then trim each end. The range given has been checked."""
+        outcomes: dict[tuple[int, int], Outcome] = {}
+
+        def edge(limits: Callable[[int], tuple[int, int]], highest: int, guess: int) -> int | None:
+            def outcome_at(size: int) -> Outcome:
+                if limits(size) not in outcomes:
+                    arithmetic = self.options.arithmetic(bounded(bits, *limits(size)))
+                    outcomes[limits(size)] = decide(self.instance, arithmetic, self.plan)
+                return outcomes[limits(size)]
+
+            return Search(outcome_at, 0, highest).edge(guess)
+
+        if (both := edge(lambda size: (-size, size), MAX_EXPONENT, seen.top_exponent)) is None:
+            return None
+        top = edge(lambda size: (-both, size), both, seen.top_exponent) or 0
+        bottom = edge(lambda size: (-size, top), both, 0) or 0
+        # A field of k bits has the exponents from 2 − 2^(k−1) to 2^(k−1) − 1.
+        return Exponents(bits, -bottom, top, 1 + max(top, bottom + 1).bit_length())
+
+    def _rounding_model(self) -> str:
+        self.options.arithmetic(NAMED_FORMATS["e5m2"])  # An unknown accumulator is refused here.
+        wide = self.options.accumulator
+        sums = f"{wide}, or in the format itself if that is wider" if wide else "the format itself"
+        return (
+            "Every operation is rounded to nearest, ties to even, with no fused multiply-add; dot "
+            f"products accumulate from first index to last in {sums}; softmax divides "
+            f"{'after' if self.options.divide_last else 'before'} the weighted sum."
+        )
+
+
+def _has_grown(before: Mapping[str, int | Fraction], after: Settings) -> bool:
+    return all(x == before[k] or (type(x) is int and x > before[k]) for k, x in after.items())
+
+
+@dataclass(frozen=True)
+class _Kind:
+    format: Callable[[int], Format]
+    lowest: int
+    bits: str
+
+
+_floating = _Kind(Format, LEAST_FLOAT_BITS, "significand")
+_fixed = _Kind(lambda bits: Format(None, -bits), LEAST_FIXED_BITS, "fraction")
