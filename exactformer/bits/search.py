@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from exactformer.claims.results import Outcome, Verdict
 
+MAX_RELAPSES = 8
+"""A claim that fails again this often, after it has held, holds by luck: it has no least width."""
 SURELY_NOT_ROUNDING = 64
 """From this width on, more bits are not expected to settle an undecided check."""
 
@@ -50,20 +52,26 @@ class Search:
         self, guess: int, margin: int, scan_to: int = 0, lossless: int | None = None
     ) -> Widths:
         """Check `margin` widths past the edge, and all up to `scan_to`, starting over at a failure.
+        Each time that happens, the margin grows.
 
         From the `lossless` width on nothing is rounded, so all those widths have one verdict.
         """
-        least = self.edge(guess)
+        least, relapses = self.edge(guess), 0
         width = self._lowest if scan_to or least is None else least
-        while least is not None and width <= min(max(least + margin, scan_to), self._highest):
+        while least is not None and width <= self._highest:
+            if width > max(least + margin * (1 + relapses), scan_to):
+                break
             if not self.holds(width) and width >= least:
-                least = width + 1 if width < self._highest else None
+                relapses += width > least
+                erratic = lossless is None and relapses > MAX_RELAPSES
+                least = None if erratic or width == self._highest else width + 1
             width += 1
-        below = self._outcomes.get(max(self._outcomes) if least is None else least - 1)
+        checked = {width: self._outcomes[width].verdict for width in sorted(self._outcomes)}
+        below = self._outcomes.get(max(checked) if least is None else least - 1)
         covered = least is not None and lossless is not None and max(least, lossless) < width
         return Widths(
             least=least,
-            checked={width: self._outcomes[width].verdict for width in sorted(self._outcomes)},
-            complete=covered,
+            checked=checked,
+            complete=covered and "sampled" not in checked.values(),
             reason=None if below is None else below.reason,
         )

@@ -1,11 +1,10 @@
 """The searches behind one precision report."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from fractions import Fraction
 
 from exactformer.arithmetic.base import Arithmetic
-from exactformer.arithmetic.catalogue import rounded_with_options
+from exactformer.arithmetic.catalogue import MAX_WIDTH, rounded_with_options
 from exactformer.arithmetic.formats import NAMED_FORMATS, Format, bounded
 from exactformer.arithmetic.formulas import value_of
 from exactformer.arithmetic.functions import floor
@@ -16,16 +15,20 @@ from exactformer.bits.survey import Survey, survey
 from exactformer.budget import Budget, current_budget
 from exactformer.claims.check import result_of
 from exactformer.claims.decide import Plan, decide, fails_exactly
+from exactformer.claims.instance import Instance
 from exactformer.claims.proof import Claim, Settings, expectation, instantiate
 from exactformer.claims.reduction import Unfit
-from exactformer.claims.results import Outcome, Verdict
+from exactformer.claims.results import Outcome, Result, Verdict
 from exactformer.errors import InputError, Undecided
 
 LEAST_FLOAT_BITS, LEAST_FIXED_BITS = 2, 1
 SCAN_TO = 64
 """A small claim is checked at every width up to this, or up to where nothing is rounded."""
-SCAN_WORK = 200_000
+SCAN_WORK = 300_000
 """How many rows, over all layers, inputs and widths, such a scan may take."""
+LAYER_COST = 150
+"""What it costs to start a layer, in rows."""
+NOT_TRIED = "not tried, as a smaller size was too large; raise --max-inputs"
 MAX_EXPONENT = 1 << 22
 SWEEP_SHARE = 50
 """In a long sweep, one check may compute this fraction of the budget of inputs, in rows."""
@@ -43,8 +46,10 @@ class Options:
     budget: Budget | None = None
 
     def __post_init__(self) -> None:
-        if self.margin < 0 or self.max_width < LEAST_FLOAT_BITS:
-            raise InputError("the margin must be at least 0, and the largest width at least 2")
+        if self.margin < 0 or not LEAST_FLOAT_BITS <= self.max_width <= MAX_WIDTH:
+            raise InputError(
+                f"the margin must be at least 0, and the largest width 2 to {MAX_WIDTH}"
+            )
 
     def arithmetic(self, format: Format) -> Arithmetic:
         return rounded_with_options(format, self.accumulator, self.divide_last)
@@ -77,30 +82,25 @@ class Study:
             bound_formula=formula,
             bound=None if formula is None else value_of(formula, self.settings),
         )
-        if earlier and earlier.too_large and _has_grown(earlier.parameters, self.settings):
-            return replace(
-                report, reason=earlier.reason, too_large=True
-            )  # Even to build takes long.
+        if self.briefly and earlier and earlier.too_large and _has_grown(earlier, self.settings):
+            # Even to build such a model takes long.
+            return replace(report, reason=NOT_TRIED, too_large=True)
         try:
             self.instance = instantiate(claim, self.settings)
             work = self._work()
-            if work <= SCAN_WORK and not self.briefly:
+            report = replace(report, formats=self._formats(explained))
+            if fails_exactly(self.instance, report.formats["float64"]):
+                raise _FalseOverTheReals
+            if work * (SWEEP_SHARE if self.briefly else 1) <= SCAN_WORK:
                 report = replace(report, exact_verdict=self._exact_verdict())
-            return self._measured(report, work, earlier, explained)
+            return self._measured(report, work, earlier)
         except Undecided as question:
             return replace(report, reason=str(question), too_large=isinstance(question, _TooLarge))
         except _FalseOverTheReals:
             reason = "the claim is false in exact arithmetic: the fault is in the design"
             return replace(report, exact_verdict="refuted", reason=reason)
 
-    def _measured(
-        self, report: Precision, work: int, earlier: Precision | None, explained: set[str]
-    ) -> Precision:
-        seen = survey(self.instance, briefly=self.briefly)
-        bound = int(floor(report.bound).fraction()) if report.bound is not None else None
-        guesses = (earlier.least_float_bits, earlier.least_fixed_bits) if earlier else (None, None)
-        floats = self._least(_floating, guesses[0] or bound, work, seen)
-        fixed = self._least(_fixed, guesses[1] or floats.least, work, seen)
+    def _formats(self, explained: set[str]) -> dict[str, Result]:
         formats = {}
         for name, format in NAMED_FORMATS.items():
             arithmetic = self.options.arithmetic(format)
@@ -109,16 +109,28 @@ class Study:
             formats[name] = result_of(
                 self.claim, self.settings, self.instance, arithmetic, self.plan, outcome, explain
             )
-        exactly = [self._bit_exact(kind, seen) for kind in (_floating, _fixed)]
+        return formats
+
+    def _measured(self, report: Precision, work: int, earlier: Precision | None) -> Precision:
+        seen = survey(self.instance, briefly=self.briefly)
+        bound = int(floor(report.bound).fraction()) if report.bound is not None else None
+        guesses = (earlier.least_float_bits, earlier.least_fixed_bits) if earlier else (None, None)
+        floats = self._least(self.instance, _floating, guesses[0] or bound, work, seen)
+        fixed = self._least(self.instance, _fixed, guesses[1] or floats.least, work, seen)
+        bit_exact = [
+            self._least(seen.reproduction, kind, getattr(seen.outputs, kind.bits), work, seen)
+            if seen.reproduction
+            else None
+            for kind in (_floating, _fixed)
+        ]
         return replace(
             report,
             floats=floats,
             fixed=fixed,
-            bit_exact_floats=exactly[0],
-            bit_exact_fixed=exactly[1],
+            bit_exact_floats=bit_exact[0],
+            bit_exact_fixed=bit_exact[1],
             binary=True if seen.reproduction else None if seen.outputs else False,
             exponents=self._exponents(floats.least, seen) if floats.least else None,
-            formats=formats,
             magnitudes=seen.magnitudes,
             inputs_surveyed=seen.inputs,
         )
@@ -139,7 +151,7 @@ class Study:
             except Unfit:
                 pass
         count, limit = min(size, self.plan.sample or size), current_budget().inputs
-        work = count * length * sum(max(1, model.depth) for model in instance.models)
+        work = (count * length + LAYER_COST) * sum(max(1, model.depth) for model in instance.models)
         if self.plan.sample is None and (SWEEP_SHARE * work if self.briefly else count) > limit:
             sweep = " for a long sweep" if self.briefly else ""
             raise _TooLarge(
@@ -147,17 +159,21 @@ class Study:
             )
         return work
 
-    def _least(self, kind: "_Kind", guess: int | None, work: int, seen: Survey) -> Widths:
+    def _least(
+        self, instance: Instance, kind: "_Kind", guess: int | None, work: int, seen: Survey
+    ) -> Widths:
+        plan = self.plan if instance is self.instance else Plan(progress=self.plan.progress)
+
         def outcome_at(width: int) -> Outcome:
-            outcome = decide(self.instance, self.options.arithmetic(kind.format(width)), self.plan)
-            if width >= SURELY_NOT_ROUNDING and fails_exactly(self.instance, outcome):
+            outcome = decide(instance, self.options.arithmetic(kind.format(width)), plan)
+            if width >= SURELY_NOT_ROUNDING and fails_exactly(instance, outcome):
                 raise _FalseOverTheReals
             return outcome
 
         lossless = self._lossless(kind, seen)
         scan_to = lossless or SCAN_TO
         affordable = work * scan_to <= SCAN_WORK and not self.briefly
-        search = Search(outcome_at, kind.lowest, max(self.options.max_width, lossless or 0))
+        search = Search(outcome_at, kind.lowest, self.options.max_width)
         return search.widths(
             guess or 1, self.options.margin, scan_to if affordable else 0, lossless
         )
@@ -167,19 +183,6 @@ class Study:
         if seen.lossless is None or self.options.accumulator or self.options.divide_last:
             return None
         return max(kind.lowest, getattr(seen.lossless, kind.bits))
-
-    def _bit_exact(self, kind: "_Kind", seen: Survey) -> Widths | None:
-        if (reproduction := seen.reproduction) is None:
-            return None
-        lossless, plan = self._lossless(kind, seen), Plan(progress=self.plan.progress)
-        search = Search(
-            lambda width: decide(reproduction, self.options.arithmetic(kind.format(width)), plan),
-            kind.lowest,
-            max(self.options.max_width, lossless or 0),
-        )
-        return search.widths(
-            getattr(seen.outputs, kind.bits), self.options.margin, lossless=lossless
-        )
 
     def _exponents(self, bits: int, seen: Survey) -> Exponents | None:
         """Bisect for a symmetric range, then trim each end. The range given has been checked."""
@@ -212,8 +215,9 @@ class Study:
         )
 
 
-def _has_grown(before: Mapping[str, int | Fraction], after: Settings) -> bool:
-    return all(x == before[k] or (type(x) is int and x > before[k]) for k, x in after.items())
+def _has_grown(earlier: Precision, settings: Settings) -> bool:
+    before = earlier.parameters
+    return all(x == before[k] or (type(x) is int and x > before[k]) for k, x in settings.items())
 
 
 @dataclass(frozen=True)

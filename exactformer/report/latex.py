@@ -61,5 +61,7 @@ def _latex_character(character: str) -> str:
     if "α" <= character <= "ω" or character in "ΓΔΘΞΠΣΦΨΩ":
         name = unicodedata.name(character).split()[-1]
         return f"$\\{name.lower() if character.islower() else name.capitalize()}$"
-    # pdfLaTeX has the Latin letters, and would stop at anything else.
-    return character if ord(character) < 0x180 else f"[U+{ord(character):04X}]"
+    # LaTeX's default fonts have these letters and accents, and it stops at any other.
+    parts = unicodedata.normalize("NFD", character)
+    accented = ord(character) < 0x180 and parts[0].isascii() and "\N{COMBINING OGONEK}" not in parts
+    return character if accented or character in "ßæÆœŒøØłŁ" else f"[U+{ord(character):04X}]"

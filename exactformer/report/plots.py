@@ -42,7 +42,7 @@ def render(drawing: Drawing, format: str = "svg") -> bytes:
 
 def bits_against_size(figure: Figure, *, series: Series) -> None:
     axes, reports = figure.add_subplot(), series.reports
-    sizes = [float(series.size(report)) for report in reports]
+    sizes = [_height(series.size(report)) for report in reports]
     marker = "o" if len(reports) <= 40 else None
     curves: list[tuple[str, list[Any], dict[str, Any]]] = [
         (
@@ -55,7 +55,7 @@ def bits_against_size(figure: Figure, *, series: Series) -> None:
     ]
     for rank, (label, bits, style) in enumerate(curves):
         if any(each is not None for each in bits):
-            heights = [nan if each is None else float(enclose(Real(each), 64)) for each in bits]
+            heights = [_height(each) for each in bits]
             axes.plot(
                 sizes, heights, label=label, linewidth=1.2, markersize=4, zorder=5 - rank, **style
             )
@@ -90,7 +90,7 @@ def _format_lines(axes: Any, series: Series, top: float) -> None:
         axes.text(1.01, labelled, name, color=GREY, fontsize=8, **place)
         if failure := series.first_failures[name]:
             axes.plot(
-                float(series.size(failure)), bits, "x", color="crimson", zorder=9, label=label
+                _height(series.size(failure)), bits, "x", color="crimson", zorder=9, label=label
             )
             label = ""
 
@@ -138,6 +138,12 @@ def attention_at_failure(figure: Figure, *, window: AttentionMap, arithmetic: st
     panels[0].set_ylabel("row")
     figure.colorbar(image, ax=panels, label="weight", aspect=4 + len(window.rows))
     figure.suptitle(f"layer {_label(window.layer)}, head {window.head}")
+
+
+def _height(number: Any) -> float:
+    """Not a number, and so not drawn, if there is none or it is past the range of floats."""
+    height = nan if number is None else float(enclose(Real(number), 64))
+    return height if abs(height) < 1e300 else nan
 
 
 def _label(name: str) -> str:

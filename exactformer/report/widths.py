@@ -18,8 +18,10 @@ def headline(report: Precision) -> str:
     if not (report.floats and report.fixed):
         formula = "" if report.bound is None else f"; a formula gives {_bound(report)}"
         return f"undecided{formula}"
-    floats, fixed = (_bits(x.least) for x in (report.floats, report.fixed))
-    return f"needs {floats} in floating point, {fixed} in fixed point"
+    sampled = " on a sample" if "sampled" in report.floats.checked.values() else ""
+    if report.floats.least is None and report.fixed.least is None:
+        return "no width was found from which it holds"
+    return f"needs {_both(report.floats, report.fixed)}{sampled}"
 
 
 def findings(report: Precision) -> Iterator[Line]:
@@ -37,6 +39,7 @@ def findings(report: Precision) -> Iterator[Line]:
                 f"{limits}, with subnormals: a field of {exponents.exponent_bits} bits",
             )
         yield "Bit-exact", _bit_exact(report)
+        yield "Exact", report.exact_verdict or "not checked here, as it would take long; use check"
     if report.bound is not None:
         formula = formula_text(report.bound_formula)
         yield "Bound", f"{_bound(report)}, from the formula {formula}, which is not checked here"
@@ -53,10 +56,15 @@ def series_findings(series: Series) -> Iterator[Line]:
     failures = [
         f"{name} at {series.parameter} = {show(series.size(report))}"
         if report
-        else f"{name} {_no_failure(series, name)}"
+        else f"{name} nowhere"
         for name, report in series.first_failures.items()
     ]
-    yield "Fails", "first: " + "; ".join(failures)
+    results = [x.formats.get(name) for x in series.reports for name in series.first_failures]
+    decided = all(result is not None and result.holds is not None for result in results)
+    yield (
+        "Fails",
+        f"first{'' if decided else ', of the sizes that were decided'}: " + "; ".join(failures),
+    )
     if any(report.bound is not None for report in series.reports):
         yield (
             "Bound",
@@ -65,11 +73,6 @@ def series_findings(series: Series) -> Iterator[Line]:
     for reason in dict.fromkeys(report.reason for report in series.reports if report.reason):
         yield "Why", f"where there is no width, {reason}"
     yield "Rounding", series.reports[0].rounding_model
-
-
-def _no_failure(series: Series, name: str) -> str:
-    held = all(name in x.formats and x.formats[name].holds for x in series.reports)
-    return "nowhere" if held else "nowhere that was decided"
 
 
 def failure(result: Result) -> Iterator[Line]:
@@ -87,8 +90,11 @@ def failure(result: Result) -> Iterator[Line]:
         yield "Fault", FAULTS[result.fault]
 
 
-def _bits(bits: int | None) -> str:
-    return "no width found" if bits is None else count(bits, "bit")
+def _both(floats: Widths, fixed: Widths) -> str:
+    bits = [
+        "more than was tried" if x.least is None else count(x.least, "bit") for x in (floats, fixed)
+    ]
+    return f"{bits[0]} in floating point, {bits[1]} in fixed point"
 
 
 def _bound(report: Precision) -> str:
@@ -104,11 +110,10 @@ def _widths(widths: Widths, kind: str) -> str:
 
 
 def _bit_exact(report: Precision) -> str:
-    if report.bit_exact_floats and report.bit_exact_fixed:
-        floats, fixed = (_bits(x.least) for x in (report.bit_exact_floats, report.bit_exact_fixed))
-        return (
-            f"every output is the exact one from {floats} in floating point, {fixed} in fixed point"
-        )
+    if (floats := report.bit_exact_floats) and (fixed := report.bit_exact_fixed):
+        checked = f" (checked at {spans(floats.checked)} and at {spans(fixed.checked)})"
+        extent = "" if floats.complete and fixed.complete else checked
+        return f"reproducing every output takes {_both(floats, fixed)}{extent}"
     if report.binary is False:
         return "at no width: an exact output is not known to be a binary fraction"
     return "not determined: that takes the exact output of every input"

@@ -128,3 +128,32 @@ def test_a_long_sweep_gives_the_formula_where_the_domain_is_too_large():
 @pytest.mark.parametrize(("n", "verdict"), [(6, "verified"), (7, "refuted")])
 def test_float64_breaks_the_contextual_mapping_from_seven_tokens(n, verdict):
     assert xf.check(MAPPING, {"n": n}, arithmetic="float64").verdict == verdict
+
+
+def test_bit_exactness_is_not_concluded_from_errors_that_cancel():
+    net = xf.Network()
+    x, y = net.coords(x=3, y=1)
+    net.feedforward("cancel", add={y: xf.relu(x.dot([1, -1, -1]))}, residual=False)
+    c = Fraction(1, 2**20) - Fraction(1, 2**40)
+    rows = [[1 + c, 1, c, 0]]
+    report = xf.precision(claim_about(net, [rows], lambda run, x: xf.eq(run.output["y"][0], 0)))
+    assert (report.bit_exact_floats.least, report.bit_exact_floats.complete) == (41, True)
+
+
+def test_a_sample_never_speaks_for_every_larger_width():
+    inputs = [[[i, 0]] for i in range(100)]
+    claim = claim_about(scaling_by(1), inputs, lambda run, x: xf.ge(run.output["y"][0], 0))
+    assert [xf.precision(claim, sample=k).floats.complete for k in (3, None)] == [False, True]
+
+
+def test_a_sweep_notices_the_sizes_at_which_a_claim_is_simply_false():
+    proof = xf.Proof("test", n=xf.Integer(default=1))
+
+    @proof.claim(lambda: scaling_by(1))
+    def at_most_one(n):
+        x = 1 + Fraction(n == 3, 2**30)
+        return xf.forall(input=lambda: [[x, 0]], holds=lambda run: xf.le(run.output["y"][0], 1))
+
+    reports = list(sweep(at_most_one, [{"n": n} for n in range(1, 18)], Options(margin=0), None))
+    assert [x.parameters["n"] for x in reports if x.surprising] == [3]
+    assert series_of(reports)[0].first_failures["float64"] is reports[2]

@@ -28,7 +28,7 @@ FAILING = st.builds(
 
 @given(FAILING, st.integers(0, 100), st.integers(0, 8))
 def test_the_least_width_is_the_least_from_which_every_checked_width_held(failing, guess, margin):
-    widths = search(failing).widths(guess, margin)
+    widths = search(failing).widths(guess, margin, lossless=HIGHEST)
     failures = [width for width, verdict in widths.checked.items() if verdict == "refuted"]
     assert widths.least == max(failures, default=1) + 1
     assert set(range(widths.least, widths.least + margin + 1)) <= widths.checked.keys()
@@ -54,3 +54,7 @@ def test_a_claim_that_fails_at_the_largest_width_has_no_least():
 def test_an_undecided_width_does_not_count_as_held():
     widths = search(set(range(9)), undecided={9, 10}).widths(1, 4)
     assert (widths.least, widths.reason) == (11, "a budget")
+
+
+def test_a_claim_that_holds_by_luck_has_no_least_width():
+    assert search(set(range(0, HIGHEST, 5)) | {2, 3}).widths(1, 4).least is None

@@ -27,7 +27,7 @@ def top(n):
     rows = [[2**n, 0], [2**n + 1, 0]]
     return xf.forall(input=lambda: rows, holds=lambda run: xf.eq(run[0].attends(0), {{1}}))
 
-@proof.claim(model, title="=1+1 [bold] δ² ≤ ‖x‖ -- ✓ 中 \\x1b[31m")
+@proof.claim(model, title="=1+1 [bold] δ² ≤ ‖x‖ -- ✓ 中 Wałęsa «þ» é \\x1b[31m")
 def other(n):
     return xf.forall(input=lambda: [[1, 0]], holds=lambda run: xf.eq(run.output["y"][0], 1))
 """
