@@ -16,6 +16,8 @@ class Budget:
     """The largest domain that is enumerated."""
     layers: int = 20_000
     """The most members of one layer family that are run on one input."""
+    branches: int = 2_000
+    """The most branches in the search for a proof, and the most cells into which a box is cut."""
 
     def __post_init__(self) -> None:
         for name, amount in vars(self).items():

@@ -9,7 +9,7 @@ from typing import Any
 
 from flint import arb, fmpq, fmpz
 
-from exactformer.arithmetic import cyclotomic
+from exactformer.arithmetic import cyclotomic, symbols
 from exactformer.arithmetic import terms as sums
 from exactformer.arithmetic.terms import UNIT, Terms
 from exactformer.budget import current_budget
@@ -55,7 +55,8 @@ class Real:
         if isinstance(value, str):
             return syntax.parse(value)
         if hasattr(value, "free_symbols"):
-            return formulas.value_of(value, {})
+            read = symbols.meaning.get() if value.free_symbols else None
+            return read(value) if read else formulas.value_of(value, {})
         if is_number(value):
             raise InputError(f"{value!r} is a float; write it exactly, as in Fraction(1, 10)")
         raise InputError(f"expected a number, not {brief(value)}")

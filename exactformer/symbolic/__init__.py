@@ -1,0 +1,1 @@
+"""From SymPy formulas, and from networks run on symbols, to the checker's formulas."""
