@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from exactformer.arithmetic.real import Real
     from exactformer.bits.precision import Precision, precision
     from exactformer.budget import Budget
+    from exactformer.claims.boxes import box
     from exactformer.claims.check import check
     from exactformer.claims.conditions import eq, evaluate, ge, gt, le, lt, ne
     from exactformer.claims.domains import functions, permutations, sequences
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from exactformer.claims.proof import Claim, Proof
     from exactformer.claims.results import Result
     from exactformer.claims.statements import Statement, distinct, forall, lookup
+    from exactformer.claims.theorems import each, theorem
     from exactformer.engine.run import NoAnswer, Run, run
     from exactformer.errors import InputError, Undecided
     from exactformer.formats.reader import load
@@ -26,9 +28,9 @@ if TYPE_CHECKING:
 __all__ = [
     "Budget", "Claim", "Form", "Head", "InputError", "Integer", "Model", "Network", "NoAnswer",
     "Precision", "Proof", "Rational", "Real", "Result", "Run", "Statement", "Undecided",
-    "check", "circle", "distinct", "eq", "evaluate", "forall", "functions", "ge", "gt", "le",
-    "load", "lookup", "lt", "ne", "permutations", "precision", "relu", "run", "save", "sequences",
-    "sweep",
+    "box", "check", "circle", "distinct", "each", "eq", "evaluate", "forall", "functions", "ge",
+    "gt", "le", "load", "lookup", "lt", "ne", "permutations", "precision", "relu", "run", "save",
+    "sequences", "sweep", "theorem",
 ]  # fmt: skip
 
 # Each name is imported on first use, so that `exactformer --help` waits for no numeric library.
@@ -37,6 +39,7 @@ _HOMES = {
     "arithmetic.real": "Real",
     "bits.precision": "Precision precision",
     "budget": "Budget",
+    "claims.boxes": "box",
     "claims.check": "check",
     "claims.conditions": "eq evaluate ge gt le lt ne",
     "claims.domains": "functions permutations sequences",
@@ -44,6 +47,7 @@ _HOMES = {
     "claims.proof": "Claim Proof",
     "claims.results": "Result",
     "claims.statements": "Statement distinct forall lookup",
+    "claims.theorems": "each theorem",
     "engine.run": "NoAnswer Run run",
     "errors": "InputError Undecided",
     "formats.reader": "load",

@@ -10,7 +10,18 @@ import exactformer as xf
 
 PACKAGE = Path(xf.__file__).parent
 # Each may import only those before it.
-LEVELS = ["arithmetic", "model", "engine", "claims", "formats", "report", "cli"]
+LEVELS = [
+    "arithmetic",
+    "model",
+    "engine",
+    "certificates",
+    "symbolic",
+    "search",
+    "claims",
+    "formats",
+    "report",
+    "cli",
+]
 PROOFS = sorted(path.parent.name for path in PACKAGE.glob("proofs/*/__init__.py"))
 
 

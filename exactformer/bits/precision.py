@@ -7,6 +7,7 @@ from exactformer.bits.results import Precision
 from exactformer.bits.study import Options, Study
 from exactformer.budget import Budget, spending
 from exactformer.claims.check import plan_for
+from exactformer.claims.finite import is_finite
 from exactformer.claims.proof import Claim, settings_of
 from exactformer.claims.reduction import Progress
 from exactformer.errors import InputError, brief, located
@@ -33,7 +34,7 @@ def precision(
 
 def is_about_precision(claim: Claim) -> bool:
     """Whether a whole proof's report should have the claim: it runs a model, and may well hold."""
-    return bool(claim._models) and claim._expect != "refuted"
+    return bool(claim._models) and claim._expect != "refuted" and is_finite(claim)
 
 
 def sweep(

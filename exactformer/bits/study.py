@@ -15,6 +15,7 @@ from exactformer.bits.survey import Survey, survey
 from exactformer.budget import Budget, current_budget
 from exactformer.claims.check import result_of
 from exactformer.claims.decide import Plan, decide, fails_exactly
+from exactformer.claims.finite import require_finite
 from exactformer.claims.instance import Instance
 from exactformer.claims.proof import Claim, Settings, expectation, instantiate
 from exactformer.claims.reduction import Unfit
@@ -87,6 +88,7 @@ class Study:
             return replace(report, reason=NOT_TRIED, too_large=True)
         try:
             self.instance = instantiate(claim, self.settings)
+            require_finite(self.instance)
             work = self._work()
             report = replace(report, formats=self._formats(explained))
             if fails_exactly(self.instance, report.formats["float64"]):

@@ -9,8 +9,10 @@ from exactformer.arithmetic.base import Arithmetic
 from exactformer.arithmetic.catalogue import arithmetic_named
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.budget import Budget, spending
+from exactformer.claims.boxes import Box
 from exactformer.claims.decide import Plan, decide, fails_exactly
 from exactformer.claims.instance import Instance
+from exactformer.claims.networks import SymbolicNetwork
 from exactformer.claims.proof import (
     Claim,
     Settings,
@@ -21,6 +23,7 @@ from exactformer.claims.proof import (
 )
 from exactformer.claims.reduction import Progress
 from exactformer.claims.results import Fault, Outcome, Result, TwinResult
+from exactformer.claims.theorems import Theorem
 from exactformer.engine.departure import Comparison, compare_with_exact
 from exactformer.errors import InputError, Undecided, brief, located
 
@@ -73,13 +76,17 @@ def result_of(
     explain: bool,
 ) -> Result:
     """An outcome with all that a report says of it. To `explain` it takes an exact run or two."""
+    statement, models = (instance.statement, instance.models) if instance else (None, ())
+    if isinstance(statement, Theorem):
+        models = tuple(SymbolicNetwork(statement).models)
     fault: Fault | None = None
     comparison = None
-    if instance and explain and instance.models and arithmetic.kind != "real":
-        comparison = _departure(instance, arithmetic, outcome)
+    if instance and explain and models and arithmetic.kind != "real":
+        comparison = _departure(instance, arithmetic, outcome) if instance.models else None
         if (designed := fails_exactly(instance, outcome)) is not None:
             fault = "design" if designed else "rounding"
-    stated = instance.statement.values if instance else {}
+    stated = statement.values if statement else {}
+    finite = not isinstance(statement, Theorem | Box)
     return Result(
         **vars(replace(outcome, values={**stated, **outcome.values})),
         id=claim.id,
@@ -91,8 +98,8 @@ def result_of(
         parameters=settings,
         arithmetic=arithmetic.name,
         rounding_model=arithmetic.rounding_model,
-        domain_size=instance.statement.domain.size if instance else None,
-        depths=[model.depth for model in instance.models] if instance else [],
+        domain_size=statement.domain.size if statement and finite else None,
+        depths=[model.depth for model in models],
         seed=plan.seed if outcome.method == "sampling" else None,
         twins=[_twin(claim, i) for i in range(len(claim._twins)) if arithmetic is EXACT],
         departure=comparison,

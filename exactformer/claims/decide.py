@@ -1,4 +1,4 @@
-"""The core. Every verdict is issued here, and no counterexample leaves without being replayed."""
+"""The core. It issues each verdict, or has `prove` do so, and replays each counterexample."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,12 +10,15 @@ import numpy as np
 from exactformer.arithmetic.base import Arithmetic
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.budget import current_budget
+from exactformer.claims.boxes import Box, Cover
 from exactformer.claims.conditions import Condition
 from exactformer.claims.domains import Digits
 from exactformer.claims.instance import Case, Instance
 from exactformer.claims.judges import Failure, Judge, judge_for
+from exactformer.claims.points import Undefined, counterexample_at
 from exactformer.claims.reduction import Progress, Unfit
 from exactformer.claims.results import Counterexample, Outcome, Verdict
+from exactformer.claims.theorems import Theorem
 from exactformer.errors import InputError, Undecided, brief, unknown
 
 METHODS = ("auto", "enumeration", "reduction")
@@ -42,7 +45,30 @@ class Plan:
 
 
 def decide(instance: Instance, arithmetic: Arithmetic, plan: Plan) -> Outcome:
+    if isinstance(instance.statement, Theorem):
+        from exactformer.claims.prove import prove  # Only a theorem waits for the search to load.
+
+        return prove(instance.statement, arithmetic)
     return _Trial(instance, arithmetic, plan).outcome()
+
+
+def confirmed(
+    instance: Instance, arithmetic: Arithmetic, cases: Sequence[Case]
+) -> Counterexample | None:
+    """What the plain pass finds wrong with these cases, if anything."""
+    if len(cases) == 2 and _same_case(*cases):
+        raise InputError(f"the domain lists {brief(cases[0])} twice, which collides with itself")
+    # Balls speak of the network over the reals, so their findings are replayed exactly.
+    replaying = EXACT if arithmetic.kind == "real" else arithmetic
+    failure, _ = _test(instance, cases, replaying, plain=True)
+    if failure is None:
+        return None
+    cause, inputs = failure.cause, instance.inputs(failure.tags)
+    found = Counterexample(variables=failure.tags, inputs=inputs, about=str(cause))
+    if not isinstance(cause, Condition):
+        return found
+    left, right = cause.operands
+    return replace(found, about=cause.about, relation=cause.relation, left=left, right=right)
 
 
 def fails_exactly(instance: Instance, outcome: Outcome) -> bool | None:
@@ -51,8 +77,10 @@ def fails_exactly(instance: Instance, outcome: Outcome) -> bool | None:
         return None
     first, *others = outcome.counterexample.variables
     try:
+        if isinstance(instance.statement, Theorem):
+            return counterexample_at(instance.statement, first, EXACT) is not None
         failure, judge = _test(instance, [first, *(x for x in others if x is not first)], EXACT)
-    except Undecided:
+    except (Undecided, Undefined):
         return None
     return True if failure else None if judge.open_question else False
 
@@ -80,6 +108,8 @@ class _Trial:
     def outcome(self) -> Outcome:
         size, plan = self.domain.size, self.plan
         try:
+            if isinstance(self.instance.statement, Box):
+                return self.by_subdivision(Cover(self.instance, self.instance.statement.sides))
             if plan.sample is not None and plan.sample < size:
                 return self.by_sampling(plan.sample)
             large = plan.method == "auto" and size > min(
@@ -99,7 +129,7 @@ class _Trial:
         count = size if size <= limit else min(FIRST_BATCH, limit)
         if failure := self.search(map(self.domain.digits, range(count)), count):
             # Cases come in lexicographic order, so the first to fail cannot be shrunk.
-            return self.refutation(self.cases(failure.tags))
+            return self.refutation(self.cases(failure.tags), failure.tags)
         if count < size:
             raise Undecided(
                 f"the domain has more than {limit:,} inputs{self.obstacle}; "
@@ -110,7 +140,8 @@ class _Trial:
     def by_sampling(self, count: int) -> Outcome:
         self.method = "sampling"
         if failure := self.search(self.domain.sample(count, self.plan.seed), count):
-            return self.refutation(self.cases(self.shrink(failure.tags)))
+            smallest = self.shrink(failure.tags)
+            return self.refutation(self.cases(smallest), smallest)
         return self.confirmation("sampled", count)
 
     def by_reduction(self) -> Outcome | None:
@@ -133,6 +164,21 @@ class _Trial:
         if self.instance.models and self.instance.only_row is not None:
             self.obstacle = f", and no reduction settles it: {obstacle}"
         return None
+
+    def by_subdivision(self, cover: Cover) -> Outcome:
+        self.method = "subdivision"
+        # Balls say nothing of a network that rounds, so there points are all that can be tried.
+        real = self.arithmetic.kind == "real"
+        for points in cover.suspects() if real else cover.grid():
+            failure, _ = _test(self.instance, points, EXACT if real else self.arithmetic)
+            self.judge.decided += len(points)
+            if failure:
+                return self.refutation(failure.tags)
+        if real:
+            return self.issue("verified", cover.cells, values=cover.bounds)
+        if self.arithmetic.kind == "estimate":
+            return self.issue("sampled", self.judge.decided)
+        raise Undecided("a box is covered only over the reals; use --arithmetic exact")
 
     def search(self, all_digits: Iterable[Digits], count: int) -> Failure[Digits] | None:
         done = 0
@@ -186,27 +232,13 @@ class _Trial:
             )
         return self.issue(verdict, count, values=self.judge.summary())
 
-    def refutation(self, cases: Sequence[Case]) -> Outcome:
-        if len(cases) == 2 and _same_case(*cases):
-            raise InputError(
-                f"the domain lists {brief(cases[0])} twice, which collides with itself"
-            )
-        failure, _ = _test(self.instance, cases, self.replaying, plain=True)
-        if failure is None:
+    def refutation(self, cases: Sequence[Case], digits: Sequence[Digits] = ()) -> Outcome:
+        found = confirmed(self.instance, self.arithmetic, cases)
+        if found is None:
             raise Undecided("a counterexample was found, but the plain pass does not confirm it")
-        cause, inputs = failure.cause, self.instance.inputs(failure.tags)
-        found = Counterexample(variables=failure.tags, inputs=inputs, about=str(cause))
-        if isinstance(cause, Condition):
-            left, right = cause.operands
-            found = replace(
-                found, about=cause.about, relation=cause.relation, left=left, right=right
-            )
-        return self.issue("refuted", self.judge.decided, counterexample=found)
-
-    @property
-    def replaying(self) -> Arithmetic:
-        """Balls speak of the network over the reals, so their findings are replayed exactly."""
-        return EXACT if self.arithmetic.kind == "real" else self.arithmetic
+        return self.issue(
+            "refuted", self.judge.decided, counterexample=replace(found, digits=digits)
+        )
 
     def issue(self, verdict: Verdict, count: int, **details: Any) -> Outcome:
         if self.arithmetic.kind == "estimate" and verdict != "undecided":

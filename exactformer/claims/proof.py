@@ -3,13 +3,15 @@
 import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import partial
 from typing import Any, TypeVar, cast
 
 from exactformer.claims.instance import Instance
 from exactformer.claims.parameters import Parameter, checked
 from exactformer.claims.results import Expectation
+from exactformer.claims.theorems import Theorem
 from exactformer.errors import InputError, brief, located, unknown
 from exactformer.model.model import Model
 from exactformer.model.network import as_model
@@ -152,9 +154,19 @@ def settings_of(claim: Claim, given: Mapping[str, Any]) -> Settings:
 
 
 def instantiate(claim: Claim, arguments: Mapping[str, Any]) -> Instance:
-    models = tuple(as_model(_call(build, arguments)) for build in claim._models)
-    offered = {**arguments, "model": models[0]} if models else arguments
-    return Instance(models, _call(claim._function, offered))
+    builders = [partial(_built, build, arguments) for build in claim._models]
+    if builders and "model" in inspect.signature(claim._function).parameters:
+        models = tuple(build() for build in builders)
+        statement = _call(claim._function, {**arguments, "model": models[0]})
+    else:
+        models, statement = (), _call(claim._function, arguments)
+    if isinstance(statement, Theorem):  # Its weights may hold symbols, which have no meaning yet.
+        return Instance((), replace(statement, builders=builders))
+    return Instance(models or tuple(build() for build in builders), statement)
+
+
+def _built(build: Callable[..., Any], arguments: Mapping[str, Any]) -> Model:
+    return as_model(_call(build, arguments))
 
 
 def expectation(claim: Claim, settings: Settings) -> Expectation:

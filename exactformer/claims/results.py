@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal, NoReturn
 
+from exactformer.certificates.certificate import Certificate
+from exactformer.claims.domains import Digits
 from exactformer.engine.departure import Comparison
 from exactformer.engine.inputs import Input
 
 Verdict = Literal[
-    "verified", "sampled", "refuted", "undecided", "estimated-true", "estimated-false"
+    "proved", "verified", "sampled", "refuted", "undecided", "estimated-true", "estimated-false"
 ]
 Expectation = Literal["holds", "refuted"]
 Fault = Literal["design", "rounding"]
@@ -26,6 +28,8 @@ class Counterexample:
     """`left relation right` is required, and false. None if a tie or a NaN gave no sides."""
     left: Any = None
     right: Any = None
+    digits: Sequence[Digits] = field(default=(), repr=False)
+    """Where its cases are in a finite domain, if they were found by their digits."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +41,9 @@ class Outcome:
     reason: str | None = None
     """Why it is undecided."""
     values: Mapping[str, Any] = field(default_factory=dict)
+    certificate: Certificate | None = field(default=None, repr=False)
+    assumes: Sequence[str] = ()
+    """The steps from what was proved to the claim's prose that no machine has checked."""
 
     @property
     def holds(self) -> bool | None:
@@ -67,7 +74,7 @@ class Result(Outcome):
     arithmetic: str
     rounding_model: str | None
     domain_size: int | None
-    """None if the claim was too large even to be built."""
+    """None for a theorem or a box, and if the claim was too large even to be built."""
     depths: Sequence[int]
     """The number of layers in each model that was run. It is empty for a claim about formulas."""
     seed: int | None

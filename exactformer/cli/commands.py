@@ -66,6 +66,7 @@ def check(
     by_claim = _work_through(grids, each, None if outputs.json else Terminal.claim)
     results = [result for found in by_claim for result in found]
     outputs.write_check(results)
+    outputs.write_certificates(dict(zip(grids, by_claim, strict=True)))
     if outputs.json:
         print(dumps({"claims": list(map(claim_document, results))}))
     else:

@@ -41,12 +41,14 @@ def check(
     html: o.Html = None,
     csv: o.Csv = None,
     latex: o.Latex = None,
+    certificates: o.Certificates = None,
     method: o.Method = "auto",
     sample: o.Sample = None,
     seed: o.Seed = 0,
     max_bits: o.MaxBits = Budget.bits,
     max_inputs: o.MaxInputs = Budget.inputs,
     max_layers: o.MaxLayers = Budget.layers,
+    max_branches: o.MaxBranches = Budget.branches,
 ) -> int:
     """Check claims, and give each a verdict.
 
@@ -58,13 +60,25 @@ def check(
     return commands.check(
         targets or [],
         assignments or [],
-        outputs.Outputs(json, html, csv, latex),
+        outputs.Outputs(json, html, csv, latex, certificates=certificates),
         arithmetic=_with_options(arithmetic, accumulator, divide_last),
         method=method,
         sample=sample,
         seed=seed,
-        budget=Budget(bits=max_bits, inputs=max_inputs, layers=max_layers),
+        budget=Budget(bits=max_bits, inputs=max_inputs, layers=max_layers, branches=max_branches),
     )
+
+
+@app.command()
+def replay(file: o.CertificateFile, scripts: o.Scripts = None, json: o.Json = False) -> int:
+    """Recheck saved proofs and counterexamples, and print what each establishes.
+
+    Exit status: 2 for bad input; else 1 if one is rejected; else 3 if one needs a script that was
+    not named; else 0.
+    """
+    from exactformer.cli.replay import replay_file
+
+    return replay_file(file, scripts or [], json)
 
 
 @app.command()

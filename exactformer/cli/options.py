@@ -46,6 +46,18 @@ Latex = Annotated[str | None, _option("--latex", "FILE", "Also write a LaTeX tab
 Plot = Annotated[
     str | None, _option("--plot", "FILE", "Also draw bits against size: svg, png, pdf.")
 ]
+Certificates = Annotated[
+    str | None, _option("--certificates", "FILE", "Also write proofs and counterexamples.")
+]
+CertificateFile = Annotated[
+    str, typer.Argument(metavar="FILE", help="A file that check --certificates wrote.")
+]
+Scripts = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[SCRIPT.py]...", help="The scripts that its claims are from.", show_default=False
+    ),
+]
 Output = Annotated[str, _option("--output -o", "FILE", "The file to write.")]
 Trace = Annotated[bool, _option("--trace", None, "Show scores, choices, margins and ties.")]
 
@@ -60,3 +72,6 @@ MaxBits = Annotated[
 ]
 MaxInputs = Annotated[int, _option("--max-inputs", "N", "The largest domain to enumerate.")]
 MaxLayers = Annotated[int, _option("--max-layers", "N", "The most layers of one family to run.")]
+MaxBranches = Annotated[
+    int, _option("--max-branches", "N", "The most branches of a proof, or cells of a box.")
+]

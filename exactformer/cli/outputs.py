@@ -1,15 +1,18 @@
 """The report files that `check` and `precision` can write."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from exactformer.bits.precision import Precision
 from exactformer.bits.scaling import series_of
+from exactformer.claims.proof import Claim
 from exactformer.claims.results import Result
 from exactformer.errors import InputError
+from exactformer.formats.certificates import save_records
 from exactformer.formats.files import write_atomically
+from exactformer.replay import REPLAYABLE, record_of
 from exactformer.report import tables
 from exactformer.report.latex import as_latex
 
@@ -23,10 +26,12 @@ class Outputs:
     csv: str | None = None
     latex: str | None = None
     plot: str | None = None
+    certificates: str | None = None
 
     def __post_init__(self) -> None:
         """A long run should not end on a mistyped path."""
-        paths = [path for path in (self.html, self.csv, self.latex, self.plot) if path is not None]
+        given = self.html, self.csv, self.latex, self.plot, self.certificates
+        paths = [path for path in given if path is not None]
         for path in paths:
             if Path(path).is_dir() or not Path(path).parent.is_dir():
                 raise InputError(
@@ -50,6 +55,12 @@ class Outputs:
             from exactformer.report.html import check_page  # matplotlib is slow to import.
 
             write_atomically(self.html, check_page(results))
+
+    def write_certificates(self, results: Mapping[Claim, Sequence[Result]]) -> None:
+        if self.certificates is not None:
+            found = [(claim, x) for claim in results for x in results[claim]]
+            records = [record_of(*each) for each in found if each[1].verdict in REPLAYABLE]
+            save_records(records, self.certificates)
 
     def write_precision(self, claims: Sequence[Sequence[Precision]]) -> None:
         every = [report for reports in claims for report in reports]

@@ -14,7 +14,7 @@ from exactformer.bits.search import Widths
 from exactformer.claims.conditions import formula_text
 from exactformer.claims.results import Outcome, Result
 from exactformer.engine.run import Tie
-from exactformer.report.findings import formulas
+from exactformer.report.findings import formulas, statement_document
 from exactformer.report.text import show
 
 _INPUT_FIELDS = ("input", "inputs", "variables")
@@ -71,6 +71,9 @@ def claim_document(result: Result) -> dict[str, Any]:
         "arithmetic": result.arithmetic,
         "rounding_model": result.rounding_model,
         **_outcome(result),
+        "statement": statement_document(result.certificate),
+        "weights": result.certificate and result.certificate.weights,
+        "assumes": result.assumes,
         "domain_size": result.domain_size,
         "layers": result.depths,
         "seed": result.seed,

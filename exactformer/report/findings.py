@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from exactformer.arithmetic.real import Real, try_sign
+from exactformer.certificates.certificate import Certificate
 from exactformer.claims.conditions import SIGNS, formula_text
 from exactformer.claims.results import Counterexample, Result
 from exactformer.engine.departure import Comparison, Departure
@@ -44,6 +45,10 @@ def formulas(result: Result) -> list[object]:
 
 def findings(result: Result) -> Iterator[Line]:
     yield "Covered", coverage(result)
+    if result.certificate:
+        yield from result.certificate.statement()
+    for sentence in result.assumes:
+        yield "Assumes", sentence
     if result.reason:
         yield "Why", result.reason
     if result.counterexample:
@@ -54,7 +59,7 @@ def findings(result: Result) -> Iterator[Line]:
         yield from departures(result.departure)
     if result.fault:
         yield "Fault", FAULTS[result.fault]
-    if result.rounding_model:
+    if result.rounding_model and not result.certificate:
         yield "Rounding", result.rounding_model
     if result.repaired_by and result.holds is False:
         yield "Repair", f"{result.note} See {result.repaired_by}.".lstrip()
@@ -73,8 +78,13 @@ def statement(result: Result) -> Iterator[Line]:
 
 
 def coverage(result: Result) -> str:
-    if result.domain_size is None:
+    if result.method == "none":
         return f"nothing{at(result.parameters)}: the claim could not be built"
+    layers = " and ".join(count(depth, "layer") for depth in result.depths)
+    numbers = "symbolic" if result.certificate else result.arithmetic
+    how = f"{layers}, {numbers} arithmetic" if layers else "formulas alone, no network was run"
+    if result.domain_size is None:
+        return f"{_unbounded_extent(result)}{at(result.parameters)}, by {result.method}; {how}"
     noun = "input" if result.depths else "case"
     domain, checked = count(result.domain_size, noun), show(result.inputs_checked)
     if result.holds is None:
@@ -86,13 +96,19 @@ def coverage(result: Result) -> str:
     else:
         extent = domain if result.domain_size == 1 else f"all {domain}"
     method = f"sampling with seed {result.seed}" if result.seed is not None else result.method
-    layers = " and ".join(count(depth, "layer") for depth in result.depths)
-    how = (
-        f"{layers}, {result.arithmetic} arithmetic"
-        if layers
-        else "formulas alone, no network was run"
-    )
     return f"{extent}{at(result.parameters)}, by {method}; {how}"
+
+
+def _unbounded_extent(result: Result) -> str:
+    if result.verdict == "proved":
+        return "the statement below"
+    if result.verdict == "verified":
+        return f"the whole box, in {count(result.inputs_checked, 'cell')}"
+    return count(result.inputs_checked, "point")
+
+
+def statement_document(certificate: Certificate | None) -> list[str] | None:
+    return [" ".join(line) for line in certificate.statement()] if certificate else None
 
 
 def counterexample(found: Counterexample) -> Iterator[Line]:

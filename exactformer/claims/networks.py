@@ -1,0 +1,128 @@
+"""A theorem's network: run on symbols for a proof, and on numbers for a counterexample."""
+
+import hashlib
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+from exactformer.arithmetic.base import Arithmetic
+from exactformer.arithmetic.real import Real
+from exactformer.arithmetic.symbols import reading_symbols
+from exactformer.certificates.language import Formula, Term, names
+from exactformer.certificates.values import Point, value
+from exactformer.claims.theorems import Theorem, require_well_formed
+from exactformer.engine.forward import forward
+from exactformer.engine.inputs import Input, as_input, embed
+from exactformer.engine.run import NoAnswer, Run
+from exactformer.errors import InputError, Undecided, brief
+from exactformer.model.model import Model
+from exactformer.symbolic.arithmetic import Symbolic, as_real, as_term
+from exactformer.symbolic.paths import Guide, all_paths
+from exactformer.symbolic.polynomial import polynomial
+
+
+class SymbolicNetwork:
+    """The models of a theorem and its input, with unknowns in place of their symbols."""
+
+    def __init__(self, theorem: Theorem) -> None:
+        self.theorem = theorem
+        self.unknowns: dict[Term, None] = {}
+        """Each expression that stands in a weight, in the input, or in what is read."""
+        self.read: dict[str, None] = {}
+        try:
+            with reading_symbols(self._unknown):
+                self.models, self.input = _built(theorem)
+        except Undecided as question:
+            raise InputError(f"the model compares numbers that hold symbols: {question}") from None
+
+    def run(self, guide: Guide) -> tuple[Formula, list[str]]:
+        """What the network computes, as a formula, and the paths that it was followed along."""
+        with reading_symbols(self._unknown):
+            formula, paths = all_paths(self._equations, guide)
+        # Were a result also an input, its equation would quietly narrow down the inputs.
+        inputs = names(("and", self.theorem.given, *self.unknowns, self.theorem.small or "0"))
+        if both := sorted(inputs & self.read.keys()):
+            raise InputError(f"{both[0]} is read from the run, so only shows may mention it")
+        require_well_formed(("and", self.theorem.given, formula, self.theorem.shows))
+        return formula, paths
+
+    def _equations(self, arithmetic: Symbolic) -> Formula:
+        try:
+            results = _results(self.theorem, self.models, self.input, arithmetic)
+        except NoAnswer:  # Nothing is known along this path, so it must be shown not to arise.
+            return ("and",)
+        self.read |= dict.fromkeys(results)
+        terms = {name: polynomial(as_term(x)).term() for name, x in results.items()}
+        return ("and", *(("=", ("real", name), term) for name, term in terms.items()))
+
+    def _unknown(self, expression: Any) -> Real:
+        from exactformer.symbolic.translate import declarations, term_of
+
+        if not set(declarations(expression)) <= set(self.theorem.given):
+            raise InputError(f"{brief(expression)} has a symbol whose sign the theorem never uses")
+        self.unknowns[term := term_of(expression)] = None
+        return as_real(term)
+
+
+def run_at(
+    theorem: Theorem, point: Point, arithmetic: Arithmetic
+) -> tuple[Input, Point | NoAnswer]:
+    """The input at a point, and what is read from the plain pass on it."""
+    from exactformer.symbolic.translate import term_of
+
+    with reading_symbols(lambda expression: value(term_of(expression), point)):
+        models, input = _built(theorem)
+        try:
+            return input, _results(theorem, models, input, arithmetic)
+        except NoAnswer as obstacle:
+            return input, obstacle
+
+
+def _built(theorem: Theorem) -> tuple[list[Model], Input]:
+    if bool(theorem.builders) != (theorem.reads is not None):
+        raise InputError("a theorem has input and reads if it names a model, and otherwise not")
+    models = [build() for build in theorem.builders]
+    inputs = [as_input(model, theorem.rows) for model in models]
+    return models, inputs[0] if inputs else []
+
+
+def _results(
+    theorem: Theorem, models: Sequence[Model], input: Input, arithmetic: Arithmetic
+) -> dict[str, Real]:
+    from exactformer.symbolic.translate import term_of
+
+    runs = [Run(forward(x, embed(x, [input]), arithmetic, plain=True), 0) for x in models]
+    reads: Callable[..., Any] = theorem.reads or dict
+    try:
+        read = reads(*runs)
+    except Undecided:
+        if isinstance(arithmetic, Symbolic):
+            raise InputError("reads cannot compare unknowns; leave that to shows") from None
+        raise
+    if not isinstance(read, Mapping):
+        raise InputError(f"reads must give {{symbol: number}}, not {brief(read)}")
+    results = {}
+    for symbol, number in read.items():
+        # To call a result an integer, or to give it two values, would be an assumption.
+        term = term_of(symbol)
+        if (term[0], len(term)) != ("real", 2) or term[1] in results:
+            raise InputError(f"reads needs a real symbol of its own for each number, not {symbol}")
+        results[term[1]] = Real(number)
+    return results
+
+
+def digest(models: Sequence[Model]) -> str | None:
+    """A fingerprint of all their weights, numbers or not."""
+    text = json.dumps(_spelled(models), default=str)
+    return "sha256:" + hashlib.sha256(text.encode()).hexdigest() if models else None
+
+
+def _spelled(x: Any) -> Any:
+    if isinstance(x, Real):
+        return polynomial(as_term(x)).term()
+    if is_dataclass(x):
+        return {field.name: _spelled(getattr(x, field.name)) for field in fields(x)}
+    if isinstance(x, Mapping):
+        return [[key, _spelled(part)] for key, part in x.items()]
+    return list(map(_spelled, x)) if isinstance(x, list | tuple) else x

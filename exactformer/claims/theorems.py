@@ -1,0 +1,102 @@
+"""Statements about all sizes, written in SymPy."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from exactformer.certificates.checker import check_names
+from exactformer.certificates.language import Formula, Rejected, Term, as_formula
+from exactformer.certificates.text import conjuncts
+from exactformer.claims import domains
+from exactformer.claims.statements import Statement
+from exactformer.errors import InputError, brief, located
+from exactformer.model.model import Model
+from exactformer.search.argument import Argument
+
+
+@dataclass(frozen=True)
+class Theorem(Statement):
+    """It has no finite domain: it is proved, or refuted at a point."""
+
+    given: Formula
+    shows: Formula
+    lemmas: tuple[Formula | Argument, ...]
+    small: Term | None
+    assumes: Sequence[str]
+    rows: Any
+    reads: Callable[..., Mapping[Any, Any]] | None
+    builders: Sequence[Callable[[], Model]] = ()
+    """Its models are built again for each meaning of the symbols."""
+
+
+def theorem(
+    *,
+    shows: Any,
+    given: Any = (),
+    lemmas: Sequence[Any] = (),
+    small: Any = None,
+    input: Any = None,
+    reads: Callable[..., Mapping[Any, Any]] | None = None,
+    assumes: Sequence[str] = (),
+) -> Statement:
+    """For all values of the symbols at which the formulas `given` are true, so are `shows`.
+
+    A formula is a SymPy relation, an And, Or or Implies of them, an `each`, or a list. `lemmas` are
+    formulas or other theorems, proved in order to help the search. `small` is a symbol that may be
+    taken positive and small enough. The claim's model and `input` may hold symbols, and
+    `reads(run)` maps further symbols to what the network computed. `assumes` names each unchecked
+    step from this statement to the claim's prose.
+    """
+    from exactformer.symbolic.translate import declarations, formula_of, term_of
+
+    if (input is None) != (reads is None):
+        raise InputError("a theorem about a network has both input and reads")
+    if not isinstance(lemmas, list | tuple):
+        raise InputError("lemmas must be a list")
+    if not isinstance(assumes, list | tuple) or not all(isinstance(x, str) for x in assumes):
+        raise InputError("assumes must be a list of sentences")
+    declared = list(declarations([given, shows, input, small]))
+    with located("given"):
+        assumed = ("and", *dict.fromkeys([*declared, *conjuncts(formula_of(given))]))
+    with located("shows"):
+        conclusion = formula_of(shows)
+    with located("lemmas"):
+        helpers = tuple(_cited(x) if isinstance(x, Statement) else formula_of(x) for x in lemmas)
+    if not list(conjuncts(conclusion)):
+        raise InputError("the theorem shows nothing, so it could not have failed")
+    variable = None if small is None else term_of(small)
+    if variable is not None and (variable[0], len(variable)) != ("real", 2):
+        raise InputError(f"small must be a real symbol, not {brief(small)}")
+    require_well_formed(("and", assumed, conclusion, *(x for x in helpers if isinstance(x, tuple))))
+    parts = assumed, conclusion, helpers, variable, tuple(assumes), input, reads
+    return Theorem(domains.assignments({}), None, list, {}, *parts)
+
+
+def _cited(other: Statement) -> Argument:
+    if not isinstance(other, Theorem) or other.reads is not None or other.small is not None:
+        raise InputError("only a theorem without a network and without small can be cited")
+    return Argument(other.given, other.lemmas, other.shows)
+
+
+def each(index: Any, first: Any, last: Any, *formulas: Any) -> Any:
+    """In a theorem: the formulas hold for every integer `index` from `first` to `last`."""
+    from exactformer.symbolic.translate import Each
+
+    if not formulas:
+        raise InputError("each(index, first, last, …) needs at least one formula")
+    return Each(index, first, last, formulas)
+
+
+def require_well_formed(formula: Formula) -> None:
+    try:
+        check_names(as_formula(formula))
+    except Rejected as error:
+        raise InputError(str(error)) from None
+
+
+def below(theorem: Theorem, threshold: str | None) -> Formula:
+    """Its assumptions, with the `small` symbol above 0 and at most the threshold."""
+    if theorem.small is None or threshold is None:
+        return theorem.given
+    limits = ("<", "0", theorem.small), ("<=", theorem.small, threshold)
+    return ("and", *dict.fromkeys([*limits, *theorem.given[1:]]))
