@@ -51,7 +51,8 @@ def test_each_case_is_verified_on_every_input(name, shuffled, n):
 @pytest.mark.parametrize("claim", list(proof), ids=lambda claim: claim.name)
 def test_each_claim_holds_and_refutes_its_twins(claim):
     result = xf.check(claim)
-    assert result.verdict == ("sampled" if claim.name == "case-5-one-layer-noise" else "verified")
+    others = {"case-5-one-layer-noise": "sampled", "score-gap-for-all": "proved"}
+    assert result.verdict == others.get(claim.name, "verified")
     assert {twin.outcome.verdict for twin in result.twins} == {"refuted"}
 
 

@@ -47,6 +47,17 @@ def score_gap_sharp(n: int, c: int = 8) -> xf.Statement:
 score_gap_sharp.broken_by(c=9, at={"n": 2})
 
 
+@proof.claim()
+def score_gap_for_all(c: int = 8, least_n: int = 2) -> xf.Statement:
+    """1 − cos(2π/n) ≥ 8/n² > 1/n² for every n ≥ 2."""
+    n = symbols("n", integer=True)
+    return xf.theorem(given=n >= least_n, shows=[GAP.subs(_n, n) >= c / n**2, c / n**2 > 1 / n**2])
+
+
+score_gap_for_all.broken_by(c=9)
+score_gap_for_all.broken_by(least_n=1)
+
+
 def claim_margin(case: int, model: Any) -> None:
     @proof.claim(model, name=f"case-{case}-margin")
     def margin(n: int) -> xf.Statement:
