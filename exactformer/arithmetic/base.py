@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactformer.arithmetic.real import Real
+from exactformer.errors import InputError
 
 Array: TypeAlias = NDArray[Any]
 """Numbers, in a representation that only their arithmetic understands. Others just move them."""
@@ -70,6 +71,18 @@ class Arithmetic(ABC):
 
     @abstractmethod
     def compare(self, x: Array, y: Array) -> Orders: ...
+
+    def sqrt(self, x: Array) -> Array:
+        return self._refuse("square root, which a norm needs")
+
+    def erf(self, x: Array) -> Array:
+        return self._refuse("erf, which GELU needs")
+
+    def tanh(self, x: Array) -> Array:
+        return self._refuse("tanh")
+
+    def _refuse(self, operation: str) -> Array:
+        raise InputError(f"the arithmetic {self.name} has no {operation}")
 
     def largest(self, x: Array) -> Array:
         """The maximum along the last axis, which is kept with length 1. NaN wins.

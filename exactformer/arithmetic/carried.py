@@ -107,10 +107,22 @@ class Carried(HardwareFloats, RoundedArithmetic):
         return _blockwise(block, x, y)
 
     def exp(self, x: Array) -> Array:
-        # NumPy's exp is not correctly rounded, and states no bound on its error.
+        return self._by_reference(self._reference.exp, x)
+
+    def sqrt(self, x: Array) -> Array:
+        return self._by_reference(self._reference.sqrt, x)
+
+    def erf(self, x: Array) -> Array:
+        return self._by_reference(self._reference.erf, x)
+
+    def tanh(self, x: Array) -> Array:
+        return self._by_reference(self._reference.tanh, x)
+
+    def _by_reference(self, function: Callable[[Array], Array], x: Array) -> Array:
+        # NumPy's functions are not correctly rounded, and state no bound on their error.
         distinct, places = np.unique(x, return_inverse=True)
-        powers = self._carry(self._reference.exp(from_floats(distinct)))
-        result: Array = powers[places].reshape(np.shape(x))
+        values = self._carry(function(from_floats(distinct)))
+        result: Array = values[places].reshape(np.shape(x))
         return result
 
     def _multiplies_exactly(self, x: Array, y: Array) -> bool:

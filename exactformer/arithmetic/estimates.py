@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from functools import cached_property
+from math import erf
 from operator import add, mul, sub, truediv
 from typing import Any
 
@@ -43,6 +44,15 @@ class NumpyFloats(HardwareFloats):
 
     def exp(self, x: Array) -> Array:
         return _quietly(np.exp, x)
+
+    def sqrt(self, x: Array) -> Array:
+        return _quietly(np.sqrt, x)
+
+    def erf(self, x: Array) -> Array:
+        return elementwise(erf, x).astype(self._dtype)
+
+    def tanh(self, x: Array) -> Array:
+        return _quietly(np.tanh, x)
 
 
 def _quietly(function: np.ufunc, *arrays: Array) -> Array:
@@ -93,6 +103,15 @@ class MpmathFloats(ScalarArithmetic):
 
     def exp(self, x: Array) -> Array:
         return elementwise(self._context.exp, x)
+
+    def sqrt(self, x: Array) -> Array:
+        return elementwise(self._context.sqrt, x)
+
+    def erf(self, x: Array) -> Array:
+        return elementwise(self._context.erf, x)
+
+    def tanh(self, x: Array) -> Array:
+        return elementwise(self._context.tanh, x)
 
     def relu(self, x: Array) -> Array:
         return elementwise(lambda a: max(a, self._context.zero), x)

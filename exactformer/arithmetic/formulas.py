@@ -53,6 +53,8 @@ def _operations() -> dict[type, Callable[..., Any]]:
         sympy.sin: functions.sin,
         sympy.tan: lambda x: functions.sin(x) / functions.cos(x),
         sympy.cot: lambda x: functions.cos(x) / functions.sin(x),
+        sympy.erf: functions.erf,
+        sympy.tanh: functions.tanh,
         sympy.exp: functions.exp,
         sympy.log: functions.ln,
     }

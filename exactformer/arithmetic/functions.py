@@ -19,6 +19,7 @@ from exactformer.arithmetic.real import (
     plain_rational,
     rational,
     terms_of,
+    try_sign,
 )
 from exactformer.errors import InputError, Undecided, brief
 
@@ -102,6 +103,20 @@ def exp(x: Real) -> Real:
                 continue
         rest[basis] = c
     return factor * _atom("exp", from_terms(rest)) if rest else factor
+
+
+def erf(x: Real) -> Real:
+    return _odd("erf", x)
+
+
+def tanh(x: Real) -> Real:
+    return _odd("tanh", x)
+
+
+def _odd(function: str, x: Real) -> Real:
+    """f(−x) is written as −f(x), so that GELU(x) − GELU(−x) is seen to be x."""
+    sign = try_sign(x)
+    return ZERO if sign == 0 else -_atom(function, -x) if sign == -1 else _atom(function, x)
 
 
 def floor(x: Real) -> Real:

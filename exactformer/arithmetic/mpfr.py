@@ -63,6 +63,15 @@ class Mpfr(RoundedArithmetic):
     def exp(self, x: Array) -> Array:
         return self._apply("exp", x)
 
+    def sqrt(self, x: Array) -> Array:
+        return self._apply("sqrt", x)
+
+    def erf(self, x: Array) -> Array:
+        return self._apply("erf", x)
+
+    def tanh(self, x: Array) -> Array:
+        return self._apply("tanh", x)
+
     def relu(self, x: Array) -> Array:
         return _each(lambda a: _ZERO if a < _ZERO else a, x)
 

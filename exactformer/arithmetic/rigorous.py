@@ -41,6 +41,15 @@ class Exact(ScalarArithmetic):
     def exp(self, x: Array) -> Array:
         return elementwise(functions.exp, x)
 
+    def sqrt(self, x: Array) -> Array:
+        return elementwise(functions.sqrt, x)
+
+    def erf(self, x: Array) -> Array:
+        return elementwise(functions.erf, x)
+
+    def tanh(self, x: Array) -> Array:
+        return elementwise(functions.tanh, x)
+
     def relu(self, x: Array) -> Array:
         return elementwise(real.relu, x)
 
@@ -86,6 +95,15 @@ class Balls(ScalarArithmetic):
 
     def exp(self, x: Array) -> Array:
         return self._apply(arb.exp, x)
+
+    def sqrt(self, x: Array) -> Array:
+        return self._apply(arb.sqrt, x)
+
+    def erf(self, x: Array) -> Array:
+        return self._apply(arb.erf, x)
+
+    def tanh(self, x: Array) -> Array:
+        return self._apply(arb.tanh, x)
 
     def relu(self, x: Array) -> Array:
         return self._apply(lambda a: a if a > 0 else a.max(arb(0)), x)

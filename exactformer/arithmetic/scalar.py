@@ -71,6 +71,15 @@ class Tabulated(Arithmetic):
     def exp(self, x: Array) -> Array:
         return self._apply(self._scalars.exp, x)
 
+    def sqrt(self, x: Array) -> Array:
+        return self._apply(self._scalars.sqrt, x)
+
+    def erf(self, x: Array) -> Array:
+        return self._apply(self._scalars.erf, x)
+
+    def tanh(self, x: Array) -> Array:
+        return self._apply(self._scalars.tanh, x)
+
     def relu(self, x: Array) -> Array:
         return self._apply(self._scalars.relu, x)
 

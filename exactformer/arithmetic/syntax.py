@@ -22,10 +22,12 @@ _FUNCTIONS = {
     "sin": functions.sin,
     "exp": functions.exp,
     "ln": functions.ln,
+    "erf": functions.erf,
+    "tanh": functions.tanh,
 }
 _NUMERAL = re.compile(r"(?=\.?[0-9])([0-9]*)\.?([0-9]*)(?:[eE]([-+]?[0-9]+))?")
 _TOKEN = re.compile(rf"(?P<token>{_NUMERAL.pattern}|[^\W\d]\w*|\S)")
-_GRAMMAR = "a number may use + - * / ^, brackets, pi, sqrt, cos, sin, exp and ln"
+_GRAMMAR = "a number may use + - * / ^, brackets, pi, sqrt, cos, sin, exp, ln, erf and tanh"
 
 
 def parse(text: str) -> Real:

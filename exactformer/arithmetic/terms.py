@@ -33,6 +33,8 @@ _BALL_FUNCTIONS: dict[str, Callable[..., arb]] = {
     "exp": arb.exp,
     "ln": arb.log,
     "cos": arb.cos,
+    "erf": arb.erf,
+    "tanh": arb.tanh,
     "relu": lambda x: x.max(arb(0)),
     "sum": lambda x: x,
     "product": lambda x, y: x * y,

@@ -57,6 +57,15 @@ class Watched(Arithmetic):
     def exp(self, x: Array) -> Array:
         return self._scaling(self._inner.exp, x)
 
+    def sqrt(self, x: Array) -> Array:
+        return self._scaling(self._inner.sqrt, x)
+
+    def erf(self, x: Array) -> Array:
+        return self._scaling(self._inner.erf, x)
+
+    def tanh(self, x: Array) -> Array:
+        return self._scaling(self._inner.tanh, x)
+
     def relu(self, x: Array) -> Array:
         return self._marked(self._inner.relu(self._bare(x)), [x])
 

@@ -68,6 +68,7 @@ def survey(instance: Instance, *, briefly: bool) -> Survey:
         outputs = _output_bits(traces)
     whole = outputs is not None and len(inputs) == domain.size
     # A family's idle members are skipped, so that their numbers are not seen.
+    # And a norm takes other steps over the reals than under rounding.
     skips = any(isinstance(x, Family) for model in instance.models for x in model.layers)
     return Survey(
         inputs=len(inputs),
@@ -75,7 +76,7 @@ def survey(instance: Instance, *, briefly: bool) -> Survey:
         outputs=outputs,
         reproduction=_reproduction(instance, inputs, traces) if whole else None,
         lossless=_bits([x for t in traces for x in _all_numbers(t)])
-        if whole and not skips
+        if whole and not skips and not any(model.has_norm for model in instance.models)
         else None,
     )
 

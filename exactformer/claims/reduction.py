@@ -32,6 +32,7 @@ from exactformer.engine.run import NoAnswer, Run
 from exactformer.errors import Undecided
 from exactformer.model.layers import Attention, FeedForward
 from exactformer.model.model import Embedding, Model, Token
+from exactformer.model.norms import NormLayer
 
 Assignment = dict[str, Any]
 Progress = Callable[[int, int], None]
@@ -244,11 +245,17 @@ class Reduction:
 def _fit(model: Model, table: Table, last: int) -> tuple[Attention, Embedding, int]:
     """Test the argument's premises on the weights. Gives the holder's place in its entry, too."""
     layer = model.layers[0] if model.layers else None
-    rest_is_rowwise = all(isinstance(later, FeedForward) for later in model.layers[1:])
+    rest_is_rowwise = all(isinstance(later, FeedForward | NormLayer) for later in model.layers[1:])
     if not isinstance(layer, Attention) or not rest_is_rowwise:
         raise Unfit("the model is not one attention layer followed by feed-forward layers")
     if len(layer.heads) != 1 or not layer.scoring.endswith("hardmax"):
         raise Unfit("the attention layer is not a single hardmax head")
+    if model.has_norm:
+        raise Unfit("a norm mixes coordinates that the argument keeps apart")
+    if layer.rotary:
+        raise Unfit("with rotary positions a score depends on where both rows stand")
+    if model.bos is not None:
+        raise Unfit("the BOS is a row that the argument does not cover")
     if layer.pattern not in ("full", "causal"):
         raise Unfit("the last row may not read every row")
     if not model.embedding or not model.readout or model.readout.at not in (-1, last):

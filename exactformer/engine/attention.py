@@ -10,8 +10,9 @@ import numpy as np
 from exactformer.arithmetic.base import EQUAL, LESS, UNORDERED, Arithmetic, Array, Indices, Mask
 from exactformer.arithmetic.real import Real
 from exactformer.engine.linear import Algebra
-from exactformer.errors import InputError
-from exactformer.model.layers import Attention, Head, Pattern
+from exactformer.engine.rowwise import rotate
+from exactformer.model.layers import Attention, Head
+from exactformer.model.patterns import Pattern, rows_read
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,9 @@ def attend(
     """Run the head for the queries of `rows`."""
     queries = algebra.affine(state[:, rows], head.query, query_bias)
     keys, values = algebra.affine(state, head.key), algebra.affine(state, head.value)
+    if layer.rotary:
+        queries = rotate(algebra, layer.rotary, queries, rows)
+        keys = rotate(algebra, layer.rotary, keys, np.arange(state.shape[1]))
     results = algebra.zeros(len(state), len(rows), head.value.outputs)
     undecided = np.zeros(len(state), dtype=bool)
     blocks = []
@@ -100,18 +104,14 @@ def _neighbourhoods(
     """
     if pattern == "full":
         yield np.arange(len(rows)), np.arange(length)[None]
-    elif isinstance(pattern, str):
-        for place, row in enumerate(rows):
-            yield np.array([place]), np.arange(row + 1)[None]
-    elif len(pattern) != length:
-        raise InputError(f"its pattern is for {len(pattern)} rows, but the input has {length}")
-    else:
-        by_degree = defaultdict(list)
-        for place, row in enumerate(rows):
-            if pattern[row]:
-                by_degree[len(pattern[row])].append(place)
-        for places in by_degree.values():
-            yield np.array(places), np.array([pattern[rows[place]] for place in places])
+        return
+    reads = [rows_read(pattern, row, length) for row in rows]
+    by_degree = defaultdict(list)
+    for place, neighbours in enumerate(reads):
+        if neighbours:
+            by_degree[len(neighbours)].append(place)
+    for places in by_degree.values():
+        yield np.array(places), np.array([reads[place] for place in places])
 
 
 def _break_ties(best: Mask, scoring: str) -> Mask:

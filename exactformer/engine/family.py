@@ -5,6 +5,8 @@ affine in i. Call a range of members a piece if no gate changes its sign there. 
 head of size 1 makes one choice, as that depends on the query's sign alone, and a ReLU is affine. So
 the layer's result is affine in i. If two members of a piece leave the state as it is, all of them
 do, and the rest of the piece is skipped. Rounding breaks this argument: then every member is run.
+
+A pre-norm does no harm, as it sees the state and not i.
 """
 
 import numpy as np
@@ -65,6 +67,8 @@ def _can_skip(arithmetic: Arithmetic, family: Family) -> bool:
         return False
     if isinstance(family.first, FeedForward):
         return family.first.activation == "relu"
+    if family.first.rotary:
+        return False
     swept = [step for step in family.steps if not all(map(is_plain_zero, step))]
     return all(len(step) == 1 and family.first.scoring != "softmax" for step in swept)
 

@@ -12,7 +12,7 @@ from exactformer.engine.inputs import Batch
 from exactformer.engine.layers import Step, apply_layer
 from exactformer.engine.linear import Algebra
 from exactformer.errors import located
-from exactformer.model.layers import Family, FeedForward
+from exactformer.model.layers import Attention, Family
 from exactformer.model.model import Model
 
 
@@ -25,7 +25,7 @@ class Trace:
     logits: Array | None
     ranking: Ranking | None
     undecided: Mask
-    """The inputs on which some hardmax could not be decided. Nothing may be read from those."""
+    """The inputs on which a hardmax or a norm is undecided. Nothing may be read from those."""
 
 
 def forward(
@@ -51,7 +51,7 @@ def _forward(
     state = batch.state(algebra)
     rows = np.arange(state.shape[1])
     steps = [Step(rows, state, np.zeros(len(state), dtype=bool))]
-    last_mixing = [layer for layer in model.layers if not isinstance(layer, FeedForward)][-1:]
+    last_mixing = [layer for layer in model.layers if isinstance(layer, Attention | Family)][-1:]
     for layer in model.layers:
         with located(f"layer {layer.name!r}"):
             if isinstance(layer, Family):

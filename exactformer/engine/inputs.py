@@ -21,14 +21,7 @@ def as_input(model: Model, given: Any) -> Input:
     wanted = "tokens" if model.embedding else f"rows of {model.width} numbers"
     if not isinstance(given, list | tuple | range | np.ndarray) or not len(given):
         raise InputError(f"an input is a non-empty list of {wanted}, not {brief(given)}")
-    if model.positions is not None and len(given) > len(model.positions):
-        raise InputError(
-            f"the input has {len(given)} rows, but the model has {len(model.positions)} positions"
-        )
-    if model.readout and not -len(given) <= model.readout.at < len(given):
-        raise InputError(
-            f"the answer is read in row {model.readout.at}, but the input has {len(given)} rows"
-        )
+    _require_length(model, model.first_input_row + len(given))
     if model.embedding:
         return [as_token(token) for token in given]
     rows = []
@@ -38,6 +31,14 @@ def as_input(model: Model, given: Any) -> Input:
                 raise InputError(f"expected {model.width} numbers, not {brief(row)}")
             rows.append(tuple(map(Real, row)))
     return rows
+
+
+def _require_length(model: Model, length: int) -> None:
+    has = f"the input has {length} rows" + ("" if model.bos is None else " with its BOS")
+    if isinstance(model.positions, tuple) and length > len(model.positions):
+        raise InputError(f"{has}, but the model has {len(model.positions)} positions")
+    if model.readout and not -length <= model.readout.at < length:
+        raise InputError(f"the answer is read in row {brief(model.readout.at)}, but {has}")
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,9 @@ class Batch:
 def embed(
     model: Model, inputs: Sequence[Input], positions: Sequence[Sequence[int]] | None = None
 ) -> Batch:
-    """Inputs of one length. Their rows stand at positions 0, 1, … unless others are given."""
-    rows: list[Any] = [row for each in inputs for row in each]
+    """Inputs of one length, each after the BOS. Rows stand at 0, 1, … or the given positions."""
+    start = [] if model.bos is None else [model.bos]
+    rows: list[Any] = [row for each in inputs for row in (*start, *each)]
     if model.embedding:
         index_of = {token: i for i, token in enumerate(dict.fromkeys(rows))}
         vectors = [model.embedding.vector(token) for token in index_of]

@@ -9,7 +9,9 @@ import numpy as np
 from exactformer.arithmetic.base import Array, Indices, Mask
 from exactformer.engine.attention import HeadTrace, attend
 from exactformer.engine.linear import Algebra
+from exactformer.engine.rowwise import activate, normalise
 from exactformer.model.layers import Attention, FeedForward
+from exactformer.model.norms import NormLayer
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Step:
 
 def apply_layer(
     algebra: Algebra,
-    layer: Attention | FeedForward,
+    layer: Attention | FeedForward | NormLayer,
     state: Array,
     rows: Indices,
     biases: Sequence[Array | None] = (),
@@ -39,18 +41,22 @@ def apply_layer(
     """
     arithmetic = algebra.arithmetic
     biases = biases or [None] * len(layer.gates)
-    undecided = np.zeros(len(state), dtype=bool)
+    seen, undecided = state, np.zeros(len(state), dtype=bool)
+    if layer.norm:
+        seen, undecided = normalise(algebra, layer.norm, state)
+    if isinstance(layer, NormLayer):
+        return Step(rows, seen, undecided)
     heads = []
     if isinstance(layer, Attention):
         outputs = []
         for head, bias in zip(layer.heads, biases, strict=True):
-            heads.append(attend(algebra, layer, head, state, rows, bias))
+            heads.append(attend(algebra, layer, head, seen, rows, bias))
             outputs.append(algebra.affine(heads[-1].results, head.output))
             undecided |= heads[-1].undecided
         state, update = state[:, rows], reduce(arithmetic.add, outputs)
         gates = [head.queries for head in heads]
     else:
-        gates = [algebra.affine(state, layer.hidden, biases[0])]
-        update = algebra.affine(arithmetic.relu(gates[0]), layer.output)
+        gates = [algebra.affine(seen, layer.hidden, biases[0])]
+        update = algebra.affine(activate(algebra, layer.activation, gates[0]), layer.output)
     after = arithmetic.add(state, update) if layer.residual else update
     return Step(rows, after, undecided, heads, gates)

@@ -63,7 +63,8 @@ class Run:
 
     def __init__(self, trace: Trace, index: int) -> None:
         if trace.undecided[index]:
-            raise too_close(trace, "the scores of a hardmax")
+            norms = ", or a norm's variance and 0," if trace.model.has_norm else ""
+            raise too_close(trace, f"the scores of a hardmax{norms}")
         self._trace, self._index = trace, index
         self._length = len(trace.steps[0].rows)
 
@@ -87,17 +88,22 @@ class Run:
     @property
     def label(self) -> Token | Real:
         """The model's answer: what the readout gives in its row."""
-        return self.labels[self._row(_readout(self._trace)[0].at)]
+        return self._label(self._row(_readout(self._trace)[0].at))
 
     @property
     def labels(self) -> Sequence[Token | Real]:
-        """What the readout gives in each row."""
-        return ByRow(self._length, self._label)
+        """What the readout gives for each token of the input. The BOS has no entry."""
+        return self._without_bos(self._label)
 
     @property
     def logits(self) -> Sequence[Vector]:
-        """Each row's logits, in the order of the labels."""
-        return self._vectors(_readout(self._trace)[1], self._trace.steps[-1].rows)
+        """The logits for each token of the input, in the order of the labels."""
+        logits = self._vectors(_readout(self._trace)[1], self._trace.steps[-1].rows)
+        return self._without_bos(logits.__getitem__)
+
+    def _without_bos(self, entry: Callable[[int], T]) -> Sequence[T]:
+        first = self._trace.model.first_input_row
+        return ByRow(self._length - first, lambda index: entry(first + index))
 
     def _label(self, row: int) -> Token | Real:
         found = decode(self._trace, self._index, _place(self._trace.steps[-1].rows, row))

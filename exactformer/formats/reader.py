@@ -15,15 +15,16 @@ from exactformer.model.layers import (
     FeedForward,
     Head,
     Layer,
-    Pattern,
     Vector,
-    as_pattern,
 )
 from exactformer.model.model import Embedding, Model, Readout, Token, as_token
+from exactformer.model.norms import Norm, NormLayer
+from exactformer.model.patterns import Pattern, Window, as_pattern
 
 FORMAT = "exactformer-model/1"
 MAX_SIDE = 1 << 20
-_OPTIONAL_PARTS = ("width", "embedding", "positions", "readout")
+_OPTIONAL_PARTS = ("width", "embedding", "bos", "positions", "readout")
+_OPTIONAL_IN_NORM = dict.fromkeys(("gain", "bias", "columns"))
 T = TypeVar("T")
 _KINDS = {
     dict: "an object",
@@ -121,19 +122,21 @@ def model_from_json(data: Any) -> Model:
     readout = _readout(fields["readout"]) if "readout" in fields else None
     widths = [fields["width"].size()] if "width" in fields else []
     widths += [len(vector) for vector in embedding.vectors()][:1] if embedding else []
-    widths += [layer.gates[0].inputs for layer in layers[:1]]
+    widths += [gate.inputs for layer in layers for gate in layer.gates][:1]
     widths += [readout.logits.inputs] if readout else []
     if not widths:
-        raise InputError("a model without layers must give its width")
+        raise InputError("a model without matrices must give its width")
+    bos = fields["bos"].convert(as_token) if "bos" in fields else None
     coordinates = {name: node.size() for name, node in fields["coordinates"].entries().items()}
     forms = {name: _affine(node) for name, node in fields["forms"].entries().items()}
-    return Model(widths[0], layers, embedding, positions, readout, coordinates, forms)
+    return Model(widths[0], layers, embedding, positions, readout, coordinates, forms, bos)
 
 
 def _layer(node: Node, name: str) -> Layer:
     readers: dict[str, Callable[[Node, str], Layer]] = {
         "attention": _attention,
         "feedforward": _feedforward,
+        "norm": _norm_layer,
         "family": _family,
     }
     kind = node.of_type(dict).get("type")
@@ -143,9 +146,8 @@ def _layer(node: Node, name: str) -> Layer:
 
 
 def _attention(node: Node, name: str) -> Attention:
-    fields = node.fields(
-        "type", "scoring", "heads", name=name, scale=1, pattern="full", residual=True
-    )
+    defaults = {"scale": 1, "pattern": "full", "residual": True, "norm": None, "rotary": []}
+    fields = node.fields("type", "scoring", "heads", name=name, **defaults)
     return node.convert(
         Attention,
         fields["name"].of_type(str),
@@ -154,6 +156,8 @@ def _attention(node: Node, name: str) -> Attention:
         fields["scale"].number(),
         _pattern(fields["pattern"]),
         fields["residual"].of_type(bool),
+        _norm(fields["norm"]) if "norm" in fields else None,
+        fields["rotary"].vector(),
     )
 
 
@@ -167,12 +171,20 @@ def _head(node: Node) -> Head:
 def _pattern(node: Node) -> Pattern:
     if isinstance(node.data, str):
         return node.convert(as_pattern)
-    rows = node.fields("neighbors")["neighbors"].items()
+    fields = node.fields(neighbors=None, window=None)
+    if len(fields) != 1:
+        raise node.error("expected either 'neighbors' or 'window'")
+    if "window" in fields:
+        sides = fields["window"].fields("before", "after")
+        return node.convert(Window, sides["before"].of_type(int), sides["after"].of_type(int))
+    rows = fields["neighbors"].items()
     return node.convert(as_pattern, [row.of_type(list) for row in rows])
 
 
 def _feedforward(node: Node, name: str) -> FeedForward:
-    fields = node.fields("type", "hidden", "output", name=name, activation="relu", residual=True)
+    fields = node.fields(
+        "type", "hidden", "output", name=name, activation="relu", residual=True, norm=None
+    )
     return node.convert(
         FeedForward,
         fields["name"].of_type(str),
@@ -180,7 +192,23 @@ def _feedforward(node: Node, name: str) -> FeedForward:
         _affine(fields["output"]),
         fields["activation"].of_type(str),
         fields["residual"].of_type(bool),
+        _norm(fields["norm"]) if "norm" in fields else None,
     )
+
+
+def _norm_layer(node: Node, name: str) -> NormLayer:
+    fields = node.fields("type", "kind", "epsilon", name=name, **_OPTIONAL_IN_NORM)
+    return NormLayer(fields["name"].of_type(str), _norm(node, fields))
+
+
+def _norm(node: Node, fields: Mapping[str, Node] | None = None) -> Norm:
+    fields = fields or node.fields("kind", "epsilon", **_OPTIONAL_IN_NORM)
+    gain, bias = (fields[name].vector() if name in fields else None for name in ("gain", "bias"))
+    columns = None
+    if "columns" in fields:
+        columns = tuple(column.of_type(int) for column in fields["columns"].items())
+    kind, epsilon = fields["kind"].of_type(str), fields["epsilon"].number()
+    return node.convert(Norm, kind, epsilon, gain, bias, columns)
 
 
 def _family(node: Node, name: str) -> Family:
@@ -188,8 +216,8 @@ def _family(node: Node, name: str) -> Family:
     count = fields["count"].convert(Real.fraction, fields["count"].number())
     if count < 1 or count.denominator != 1:
         raise fields["count"].error("expected a positive integer")
-    if fields["first"].of_type(dict).get("type") == "family":
-        raise fields["first"].error("a family's members cannot be families")
+    if fields["first"].of_type(dict).get("type") in ("family", "norm"):
+        raise fields["first"].error("a family's members cannot be families or norms")
     steps = tuple(step.vector() for step in fields["steps"].items())
     return node.convert(Family, _layer(fields["first"], name), count.numerator, steps)
 

@@ -11,6 +11,8 @@ from exactformer.formats.reader import FORMAT
 from exactformer.model.layers import Affine, Family, FeedForward, Layer, Vector
 from exactformer.model.model import Model, Token
 from exactformer.model.network import Network, as_model
+from exactformer.model.norms import Norm, NormLayer
+from exactformer.model.patterns import Pattern, Window
 
 MAX_DENSE_ENTRIES = 10_000
 
@@ -22,7 +24,7 @@ def save(model: Model | Network, path: str | os.PathLike[str]) -> None:
 
 def model_to_json(model: Model) -> dict[str, Any]:
     document: dict[str, Any] = {"format": FORMAT}
-    if not model.layers:
+    if not any(layer.gates for layer in model.layers):
         document["width"] = model.width
     if model.coordinates:
         document["coordinates"] = dict(model.coordinates)
@@ -32,6 +34,8 @@ def model_to_json(model: Model) -> dict[str, Any]:
         kinds = {kind: list(map(_table, tables)) for kind, tables in embedding.kinds.items()}
         parts = {"tokens": _table(embedding.tokens), "kinds": kinds}
         document["embedding"] = {name: part for name, part in parts.items() if part}
+    if model.bos is not None:
+        document["bos"] = model.bos
     if model.positions is not None:
         document["positions"] = list(map(_vector, model.positions))
     document["layers"] = list(map(_layer, model.layers))
@@ -45,25 +49,46 @@ def _layer(layer: Layer) -> dict[str, Any]:
     if isinstance(layer, Family):
         count, steps = number(Real(layer.count)), list(map(_vector, layer.steps))
         return {"type": "family", "count": count, "steps": steps, "first": _layer(layer.first)}
+    if isinstance(layer, NormLayer):
+        return {"type": "norm", "name": layer.name, **_norm(layer.norm)}
+    norm = {"norm": _norm(layer.norm)} if layer.norm else {}
     if isinstance(layer, FeedForward):
         return {
             "type": "feedforward",
             "name": layer.name,
             "activation": layer.activation,
             "residual": layer.residual,
+            **norm,
             "hidden": _affine(layer.hidden),
             "output": _affine(layer.output),
         }
-    pattern = layer.pattern
     return {
         "type": "attention",
         "name": layer.name,
         "scoring": layer.scoring,
         "scale": number(layer.scale),
-        "pattern": pattern if isinstance(pattern, str) else {"neighbors": list(map(list, pattern))},
+        "pattern": _pattern(layer.pattern),
         "residual": layer.residual,
+        **norm,
+        **({"rotary": _vector(layer.rotary)} if layer.rotary else {}),
         "heads": [{name: _affine(x) for name, x in vars(head).items()} for head in layer.heads],
     }
+
+
+def _pattern(pattern: Pattern) -> Any:
+    if isinstance(pattern, Window):
+        return {"window": {"before": pattern.before, "after": pattern.after}}
+    return pattern if isinstance(pattern, str) else {"neighbors": list(map(list, pattern))}
+
+
+def _norm(norm: Norm) -> dict[str, Any]:
+    parts = {
+        "gain": _vector(norm.gain or ()),
+        "bias": _vector(norm.bias or ()),
+        "columns": list(norm.columns or ()),
+    }
+    given = {name: part for name, part in parts.items() if part}
+    return {"kind": norm.kind, "epsilon": number(norm.epsilon), **given}
 
 
 def _affine(mapping: Affine) -> dict[str, Any]:

@@ -1,20 +1,19 @@
 """Layers as data. Tokens are rows, so an affine map is x · weight + bias."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from exactformer.arithmetic.real import ONE, ZERO, Real, is_plain_zero
-from exactformer.errors import InputError, brief, located, unknown
+from exactformer.errors import InputError, unknown
+from exactformer.model.norms import Norm, NormLayer
+from exactformer.model.patterns import Pattern
 
 Vector: TypeAlias = tuple[Real, ...]
-Pattern: TypeAlias = str | tuple[tuple[int, ...], ...]
-"""A name, or for each row the rows that it reads, in increasing order."""
 
 SCORINGS = ("softmax", "average-hardmax", "leftmost-hardmax", "rightmost-hardmax")
-PATTERNS = ("full", "causal")
-ACTIVATIONS = ("relu",)
+ACTIVATIONS = ("relu", "gelu", "gelu-tanh", "tanh")
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,12 +72,18 @@ class Attention:
     scale: Real = ONE
     pattern: Pattern = "full"
     residual: bool = True
+    norm: Norm | None = None
+    """Applied to what the heads read, and not to the residual."""
+    rotary: Vector = ()
+    """Entries 2k and 2k + 1 of row i's query and key are turned by the angle i · rotary[k]."""
 
     def __post_init__(self) -> None:
         if self.scoring not in SCORINGS:
             raise unknown("scoring", self.scoring, SCORINGS)
         if not self.heads:
             raise InputError("an attention layer needs at least one head")
+        if (size := min(head.query.outputs for head in self.heads)) < 2 * len(self.rotary):
+            raise InputError(f"rotary turns {2 * len(self.rotary)} entries, but a query has {size}")
 
     @property
     def gates(self) -> tuple[Affine, ...]:
@@ -86,6 +91,8 @@ class Attention:
         return tuple(head.query for head in self.heads)
 
     def width_after(self, width: int) -> int:
+        if self.norm:
+            self.norm.require(width)
         after = width if self.residual else self.heads[0].output.outputs
         for index, head in enumerate(self.heads):
             head.query.require(f"heads[{index}].query", width)
@@ -102,6 +109,8 @@ class FeedForward:
     output: Affine
     activation: str = "relu"
     residual: bool = True
+    norm: Norm | None = None
+    """Applied to what the hidden units read, and not to the residual."""
 
     def __post_init__(self) -> None:
         if self.activation not in ACTIVATIONS:
@@ -112,6 +121,8 @@ class FeedForward:
         return (self.hidden,)
 
     def width_after(self, width: int) -> int:
+        if self.norm:
+            self.norm.require(width)
         self.hidden.require("hidden", width)
         self.output.require("output", self.hidden.outputs, width if self.residual else None)
         return self.output.outputs
@@ -158,31 +169,4 @@ class Family:
         return width
 
 
-Layer: TypeAlias = Attention | FeedForward | Family
-
-
-def as_pattern(pattern: Any) -> Pattern:
-    """Check a pattern's name, or its lists of neighbours."""
-    if isinstance(pattern, str):
-        if pattern not in PATTERNS:
-            raise unknown("pattern", pattern, PATTERNS)
-        return pattern
-    if not isinstance(pattern, Sequence) or not pattern:
-        raise InputError("a pattern is a name, or lists for each row the rows that it reads")
-    rows = []
-    for row, listed in enumerate(pattern):
-        with located(f"neighbors[{row}]"):
-            rows.append(_neighbours(listed, len(pattern)))
-    return tuple(rows)
-
-
-def _neighbours(listed: Any, length: int) -> tuple[int, ...]:
-    if not isinstance(listed, Iterable):
-        raise InputError(f"expected a list of rows, not {brief(listed)}")
-    reads = list(listed)
-    for row in reads:
-        if type(row) is not int or not 0 <= row < length:
-            raise InputError(f"{brief(row)} is not a row; rows run from 0 to {length - 1}")
-    if len(set(reads)) < len(reads):
-        raise InputError("a row is listed twice")
-    return tuple(sorted(reads))
+Layer: TypeAlias = Attention | FeedForward | NormLayer | Family

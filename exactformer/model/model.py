@@ -74,7 +74,7 @@ class Readout:
     logits: Affine
     labels: tuple[Token, ...] | None
     at: int = -1
-    """The row that holds the model's answer."""
+    """The row that holds the model's answer. A BOS token is row 0."""
     ties: str = "fail"
 
     def __post_init__(self) -> None:
@@ -99,6 +99,8 @@ class Model:
     """The name and size of each block of coordinates, in order."""
     forms: Mapping[str, Affine] = field(default_factory=dict)
     """Further named functions of a row. They are for reading, and no part of the network."""
+    bos: Token | None = None
+    """A token that is put before every input, as row 0."""
 
     def __post_init__(self) -> None:
         width = self.width
@@ -107,6 +109,11 @@ class Model:
                 width = layer.width_after(width)
                 if width != self.width and (self.coordinates or self.forms):
                     raise InputError("a model with named coordinates must keep its width")
+        if self.bos is not None:
+            with located("bos"):
+                if self.embedding is None:
+                    raise InputError("a model without an embedding has no tokens")
+                self.embedding.vector(self.bos)
         if self.readout:
             labels = self.readout.labels
             self.readout.logits.require("readout", width, len(labels) if labels else 1)
@@ -121,6 +128,14 @@ class Model:
             for name, count in Counter(names).items():
                 if count > 1:
                     raise InputError(f"the name {brief(name)} is used twice")
+
+    @property
+    def first_input_row(self) -> int:
+        return 0 if self.bos is None else 1
+
+    @property
+    def has_norm(self) -> bool:
+        return any((x.first if isinstance(x, Family) else x).norm for x in self.layers)
 
     @property
     def depth(self) -> int:

@@ -10,6 +10,7 @@ from exactformer.model import layers
 from exactformer.model.forms import Coordinate, Form, Linear, Member, Unit, Variable, as_form
 from exactformer.model.layers import Affine, Attention, Family, FeedForward, Layer, Vector
 from exactformer.model.model import Embedding, Model, Readout, Token, as_token
+from exactformer.model.patterns import as_pattern
 
 Assignment = Mapping[Form, Any]
 """What goes into each of some coordinates."""
@@ -112,7 +113,7 @@ class Network:
             heads = (*heads, Head(**head)) if head else heads
             queries = [as_form(each.query).components for each in heads]
             weights = tuple(map(self._head, heads))
-            graph = layers.as_pattern(pattern)
+            graph = as_pattern(pattern)
             self._append(
                 Attention(name, weights, scoring, Real(scale), graph, bool(residual)), queries
             )

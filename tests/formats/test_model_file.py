@@ -183,7 +183,7 @@ def test_an_error_names_the_file_the_place_and_the_cause(path, old, new, message
         (b"", "line 1, column 1: not valid JSON"),
         (b"[]", "it has no format"),
         (b"\x93NUMPY\x01", "it is not JSON"),
-        (b'{"format": "exactformer-model/1", "layers": []}', "a model without layers must give"),
+        (b'{"format": "exactformer-model/1", "layers": []}', "a model without matrices must give"),
         pytest.param(b"[" * 200_000, "its lists are nested too deeply", id="deep"),
     ],
 )

@@ -1,0 +1,81 @@
+"""Norms, activations and rotations. The order of the steps is that of the rounding model."""
+
+from fractions import Fraction
+
+import numpy as np
+
+from exactformer.arithmetic.base import GREATER, Array, Indices, Mask
+from exactformer.arithmetic.functions import PI, cos, sin, sqrt
+from exactformer.arithmetic.real import ONE, Real
+from exactformer.engine.linear import Algebra
+from exactformer.model.layers import Vector
+from exactformer.model.norms import Norm
+
+_HALF = Real(Fraction(1, 2))
+_GELU_CONSTANTS = (_HALF, ONE, sqrt(_HALF))
+_GELU_TANH_CONSTANTS = (_HALF, ONE, sqrt(2 / PI), Real("0.044715"))
+
+
+def activate(algebra: Algebra, activation: str, x: Array) -> Array:
+    arithmetic = algebra.arithmetic
+    add, multiply = arithmetic.add, arithmetic.multiply
+    if activation == "relu":
+        return arithmetic.relu(x)
+    if activation == "tanh":
+        return arithmetic.tanh(x)
+    if activation == "gelu":
+        half, one, slope = arithmetic.array(_GELU_CONSTANTS)[:, None]
+        gate = arithmetic.erf(multiply(slope, x))
+    else:
+        half, one, slope, bend = arithmetic.array(_GELU_TANH_CONSTANTS)[:, None]
+        cube = multiply(multiply(x, x), x)
+        gate = arithmetic.tanh(multiply(slope, add(x, multiply(bend, cube))))
+    return multiply(multiply(half, x), add(one, gate))
+
+
+def normalise(algebra: Algebra, norm: Norm, state: Array) -> tuple[Array, Mask]:
+    """The new state, and the inputs on which a variance could not be told from 0."""
+    arithmetic = algebra.arithmetic
+    columns = list(norm.columns_of(state.shape[-1]))
+    one, size, epsilon = arithmetic.array([ONE, Real(len(columns)), norm.epsilon])[:, None]
+    x = state[..., columns]
+    if norm.kind == "layer":
+        x = arithmetic.subtract(x, arithmetic.divide(algebra.total(x), size))
+    if norm.epsilon == 0 and arithmetic.kind == "real":
+        x = _direction(algebra, x, one)
+    variance = arithmetic.divide(algebra.scores(x, x, ONE)[..., None], size)
+    if norm.epsilon == 0:  # A zero vector stays zero. One whose squares underflow is not zero.
+        variance = np.where(algebra.is_zero(x).all(axis=-1, keepdims=True), one, variance)
+    else:
+        variance = arithmetic.add(variance, epsilon)
+    # At epsilon 0 the norm jumps at the zero vector, so nothing is known until that is ruled out.
+    unsure = (arithmetic.kind == "real") & (arithmetic.compare(variance, algebra.zero) != GREATER)
+    x = arithmetic.divide(x, arithmetic.sqrt(np.where(unsure, one, variance)))
+    if norm.gain is not None:
+        x = arithmetic.multiply(x, arithmetic.array(norm.gain))
+    if norm.bias is not None:
+        x = arithmetic.add(x, arithmetic.array(norm.bias))
+    after = state.copy()
+    after[..., columns] = x
+    return after, unsure.any(axis=(1, 2))
+
+
+def _direction(algebra: Algebra, x: Array, one: Array) -> Array:
+    """x over its largest magnitude. At epsilon 0 no positive factor changes a norm, and this one
+    makes the multiples of a vector identical: they tie even if the root has no closed form."""
+    arithmetic = algebra.arithmetic
+    top = arithmetic.largest(np.concatenate([x, arithmetic.subtract(algebra.zero, x)], axis=-1))
+    positive = arithmetic.compare(top, algebra.zero) == GREATER
+    return arithmetic.divide(x, np.where(positive, top, one))
+
+
+def rotate(algebra: Algebra, angles: Vector, x: Array, rows: Indices) -> Array:
+    """Turn entries 2k and 2k + 1 of row i by the angle i · angles[k]."""
+    arithmetic, multiply = algebra.arithmetic, algebra.arithmetic.multiply
+    turns = [[row * angle for angle in angles] for row in rows.tolist()]
+    c, s = (algebra.matrix([list(map(f, row)) for row in turns]) for f in (cos, sin))
+    even, odd = slice(0, 2 * len(angles), 2), slice(1, 2 * len(angles), 2)
+    turned = x.copy()
+    turned[..., even] = arithmetic.subtract(multiply(x[..., even], c), multiply(x[..., odd], s))
+    turned[..., odd] = arithmetic.add(multiply(x[..., even], s), multiply(x[..., odd], c))
+    return turned

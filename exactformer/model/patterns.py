@@ -1,0 +1,69 @@
+"""Which rows each row of an attention layer reads."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from exactformer.errors import InputError, brief, located, unknown
+
+PATTERNS = ("full", "causal", "strictly-causal")
+
+
+@dataclass(frozen=True)
+class Window:
+    """Row i reads the rows from i − before to i + after, as far as there are any."""
+
+    before: int
+    after: int
+
+    def __post_init__(self) -> None:
+        for side, count in vars(self).items():
+            if type(count) is not int or count < 0:
+                raise InputError(f"a window's {side} is 0 or more rows, not {brief(count)}")
+
+
+Pattern: TypeAlias = str | Window | tuple[tuple[int, ...], ...]
+"""A name, a window, or for each row the rows that it reads, in increasing order."""
+
+
+def rows_read(pattern: Pattern, row: int, length: int) -> Sequence[int]:
+    if isinstance(pattern, Window):
+        return range(max(0, row - pattern.before), min(length, row + pattern.after + 1))
+    if isinstance(pattern, str):
+        return range({"full": length, "causal": row + 1, "strictly-causal": row}[pattern])
+    if len(pattern) != length:
+        raise InputError(f"its pattern is for {len(pattern)} rows, but the input has {length}")
+    return pattern[row]
+
+
+def as_pattern(pattern: Any) -> Pattern:
+    """Check a pattern's name, or its lists of neighbours. A window is given as in a model file."""
+    match pattern:
+        case str():
+            if pattern not in PATTERNS:
+                raise unknown("pattern", pattern, PATTERNS)
+            return pattern
+        case {"window": {"before": before, "after": after, **rest}, **more} if not rest | more:
+            return Window(before, after)
+    if not isinstance(pattern, Sequence) or not pattern:
+        raise InputError(
+            'a pattern is a name, or {"window": {"before": B, "after": A}}, '
+            "or lists for each row the rows that it reads"
+        )
+    rows = []
+    for row, listed in enumerate(pattern):
+        with located(f"neighbors[{row}]"):
+            rows.append(_neighbours(listed, len(pattern)))
+    return tuple(rows)
+
+
+def _neighbours(listed: Any, length: int) -> tuple[int, ...]:
+    if not isinstance(listed, Iterable):
+        raise InputError(f"expected a list of rows, not {brief(listed)}")
+    reads = list(listed)
+    for row in reads:
+        if type(row) is not int or not 0 <= row < length:
+            raise InputError(f"{brief(row)} is not a row; rows run from 0 to {length - 1}")
+    if len(set(reads)) < len(reads):
+        raise InputError("a row is listed twice")
+    return tuple(sorted(reads))
