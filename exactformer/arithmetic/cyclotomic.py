@@ -14,6 +14,7 @@ from flint import fmpq, fmpq_poly, fmpz, fmpz_poly
 
 from exactformer.arithmetic import terms as sums
 from exactformer.arithmetic.terms import UNIT, Atom, Terms
+from exactformer.arithmetic.work import charge
 
 MAX_ORDER = 1 << 18
 MAX_ORDER_TO_INVERT = 1 << 10
@@ -41,19 +42,37 @@ def inverse(terms: Terms) -> Terms | None:
     coordinates = _coordinates(terms, order)
     radicands = [r for r, _ in coordinates if r > 1]
     if not radicands:
+        charge(order * order * _words(terms) * 4)
         common, reciprocal, _ = coordinates[1, None].xgcd(_modulus(order))
         return _real_part(reciprocal / common[0], order)
     if len(radicands) > MAX_ROOTS_TO_INVERT:
         return None
     # (a + b√p)(a − b√p) is free of √p, and is not zero as √p is not in the field.
-    prime = int(fmpz(radicands[0]).factor()[0][0])
+    prime = int(factors(fmpz(radicands[0]))[0][0])
     conjugate = {basis: c if basis[2] % prime else -c for basis, c in terms.items()}
     rest = inverse(sums.multiply(terms, conjugate))
     return None if rest is None else sums.multiply(conjugate, rest)
 
 
+def factors(value: fmpz) -> list[tuple[fmpz, int]]:
+    """The prime factors, and how often each occurs."""
+    charge(1 << min(value.bit_length() // 5, 64))
+    found: list[tuple[fmpz, int]] = value.factor()
+    return found
+
+
+def _words(terms: Terms) -> int:
+    """About the machine words of one coefficient, once all are over a common denominator."""
+    return 1 + sum(c.height_bits() for c in terms.values()) // 64
+
+
 def _order(terms: Terms) -> int:
-    return lcm(8, *(q for _, q, _, _ in terms))  # 8, so that i and √2 are in the field.
+    """The N of a field that holds the cosines, or any number past MAX_ORDER."""
+    order = 8  # So that i and √2 are in the field.
+    for _, q, _, _ in terms:
+        if (order := lcm(order, q)) > MAX_ORDER:
+            break
+    return order
 
 
 @lru_cache(maxsize=16)
@@ -62,6 +81,7 @@ def _modulus(order: int) -> fmpq_poly:
 
 
 def _coordinates(terms: Terms, order: int) -> Coordinates:
+    charge(order * len(terms) * _words(terms) * 16)
     by_factor: Coordinates = defaultdict(fmpq_poly)
     for (p, q, r, x), c in terms.items():
         power = p * order // q

@@ -7,6 +7,7 @@ from typing import Any
 from flint import fmpq, fmpz
 
 from exactformer.arithmetic import terms as sums
+from exactformer.arithmetic.cyclotomic import factors
 from exactformer.arithmetic.real import (
     MAX_BITS,
     ONE,
@@ -21,9 +22,11 @@ from exactformer.arithmetic.real import (
     terms_of,
     try_sign,
 )
+from exactformer.arithmetic.work import charge
 from exactformer.errors import InputError, Undecided, brief
 
 MAX_BITS_TO_FACTOR = 96
+MAX_BITS_OF_TURN = 4096
 PI = from_terms(sums.atom("pi"))
 
 
@@ -36,7 +39,9 @@ def circle(k: Any, n: Any) -> tuple[Real, Real]:
 
 def cos(x: Real) -> Real:
     turn = rational(x / (2 * PI))
-    return _atom("cos", x) if turn is None else circle(turn, 1)[0]
+    if turn is None or turn.height_bits() > MAX_BITS_OF_TURN:
+        return _atom("cos", x)
+    return circle(turn, 1)[0]
 
 
 def sin(x: Real) -> Real:
@@ -54,7 +59,7 @@ def sqrt(x: Real) -> Real:
         return from_rational(fmpq(radicand.isqrt(), value.q))
     if radicand.bit_length() > MAX_BITS_TO_FACTOR:
         return _atom("sqrt", from_rational(value))
-    square_free = prod(int(prime) for prime, count in radicand.factor() if count % 2)
+    square_free = prod(int(prime) for prime, count in factors(radicand) if count % 2)
     return from_terms({(0, 1, square_free, None): fmpq((radicand // square_free).isqrt(), value.q)})
 
 
@@ -87,8 +92,8 @@ def ln(x: Real) -> Real:
 def _ln_of_integer(value: fmpz) -> Real:
     """A sum of logarithms of primes. They are linearly independent, so equal sums look equal."""
     small = value.bit_length() <= MAX_BITS_TO_FACTOR
-    factors = value.factor() if small else [(value, 1)]
-    return sum((count * _atom("ln", Real(base)) for base, count in factors), ZERO)
+    powers = factors(value) if small else [(value, 1)]
+    return sum((count * _atom("ln", Real(base)) for base, count in powers), ZERO)
 
 
 def exp(x: Real) -> Real:
@@ -148,6 +153,7 @@ def _integer_power(base: Real, count: fmpz) -> Real:
     if count < 0:
         base, count = 1 / base, -count
     if (value := plain_rational(base)) is not None:
+        charge(_bits_of_power(base, count))
         return from_rational(value ** int(count))
     result = ONE
     for digit in bin(int(count))[2:]:

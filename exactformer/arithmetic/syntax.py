@@ -1,21 +1,28 @@
 """Exact numbers from and to text. Text is parsed, never executed."""
 
+import operator
 import re
+from collections.abc import Callable, Sequence
+from itertools import islice
 
 from flint import fmpq, fmpz
 
 from exactformer.arithmetic import functions
 from exactformer.arithmetic.real import (
     MAX_BITS,
+    ZERO,
     Real,
     enclosures,
+    plain_rational,
     rational,
     terms_of,
 )
-from exactformer.arithmetic.terms import Atom, Basis, Terms, has_atoms
-from exactformer.errors import InputError, brief
+from exactformer.arithmetic.terms import Atom, Basis, Terms, has_atoms, size
+from exactformer.arithmetic.work import Meter, charge, metered
+from exactformer.errors import InputError, brief, located
 
 MAX_NESTING = 60
+MAX_TOKENS = 100_000
 _FUNCTIONS = {
     "sqrt": functions.sqrt,
     "cos": functions.cos,
@@ -28,77 +35,127 @@ _FUNCTIONS = {
 _NUMERAL = re.compile(r"(?=\.?[0-9])([0-9]*)\.?([0-9]*)(?:[eE]([-+]?[0-9]+))?")
 _TOKEN = re.compile(rf"(?P<token>{_NUMERAL.pattern}|[^\W\d]\w*|\S)")
 _GRAMMAR = "a number may use + - * / ^, brackets, pi, sqrt, cos, sin, exp, ln, erf and tanh"
+_OPERATORS: dict[str, Callable[[Real, Real], Real]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "^": functions.power,
+}
+_NEGATE = "~"
 
 
-def parse(text: str) -> Real:
+def parse(text: str, meter: Meter | None = None) -> Real:
     """Read a formula such as `2^-40` or `cos(2*pi*3/7)`. A decimal is read as its digits say."""
-    parser = _Parser(text)
-    try:
-        value = parser.sum(0)
-        parser.expect("")
-    except InputError as error:
-        raise InputError(f"cannot read {brief(text)}: {error}") from None
-    return value
+    return Formula(text).value(meter)
+
+
+class Formula:
+    """Parsed text, in which `variables` stand for integers that are given later."""
+
+    def __init__(self, text: str, variables: Sequence[str] = ()) -> None:
+        self.text = text
+        with located(f"cannot read {brief(text)}"):
+            self._postfix = _Parser(text, variables).whole()
+
+    def value(self, meter: Meter | None = None, **variables: int) -> Real:
+        stack: list[Real] = []
+        with located(f"cannot read {brief(self.text)}"), metered(meter or Meter(), self.text):
+            for step in self._postfix:
+                if step in _OPERATORS:
+                    right = stack.pop()
+                    stack.append(_combined(step, stack.pop(), right))
+                elif step in _FUNCTIONS:
+                    charge(size(terms_of(stack[-1])))
+                    stack.append(_FUNCTIONS[step](stack.pop()))
+                elif step == _NEGATE:
+                    stack.append(_combined("-", ZERO, stack.pop()))
+                else:
+                    stack.append(Real(variables[step]) if step in variables else _constant(step))
+            return _bounded(stack.pop())
 
 
 class _Parser:
-    """Recursive descent, with one method for each level of precedence."""
+    """Recursive descent, with one method for each level of precedence. It computes nothing."""
 
-    def __init__(self, text: str) -> None:
-        tokens = [match["token"] for match in _TOKEN.finditer(text.replace("−", "-"))]
-        self.unread = ["", *reversed(tokens)]
+    def __init__(self, text: str, variables: Sequence[str]) -> None:
+        matches = islice(_TOKEN.finditer(text.replace("−", "-")), MAX_TOKENS + 1)
+        tokens = [match["token"] for match in matches]
+        if len(tokens) > MAX_TOKENS:
+            raise InputError(f"it has more than {MAX_TOKENS:,} parts")
+        self.unread, self.variables = ["", *reversed(tokens)], variables
+        self.postfix: list[str] = []
 
     def accept(self, *wanted: str) -> str | None:
         return self.unread.pop() if self.unread[-1] in wanted else None
 
     def expect(self, wanted: str) -> None:
         if self.accept(wanted) is None:
-            raise self.unexpected()
+            found = brief(self.unread[-1]) if self.unread[-1] else "end"
+            also = f", and here {' and '.join(self.variables)}" if self.variables else ""
+            raise InputError(f"unexpected {found}; {_GRAMMAR}{also}")
 
-    def unexpected(self) -> InputError:
-        found = self.unread[-1]
-        return InputError(f"unexpected {brief(found) if found else 'end'}; {_GRAMMAR}")
+    def whole(self) -> list[str]:
+        self.sum(0)
+        self.expect("")
+        return self.postfix
 
-    def sum(self, depth: int) -> Real:
-        value = self.product(depth)
+    def sum(self, depth: int) -> None:
+        self.product(depth)
         while sign := self.accept("+", "-"):
-            term = self.product(depth)
-            value = _bounded(value + term if sign == "+" else value - term)
-        return value
+            self.product(depth)
+            self.postfix.append(sign)
 
-    def product(self, depth: int) -> Real:
-        value = self.power(depth)
+    def product(self, depth: int) -> None:
+        self.power(depth)
         while sign := self.accept("*", "/"):
-            factor = self.power(depth)
-            value = _bounded(value * factor if sign == "*" else value / factor)
-        return value
+            self.power(depth)
+            self.postfix.append(sign)
 
-    def power(self, depth: int) -> Real:
+    def power(self, depth: int) -> None:
         if depth > MAX_NESTING:
             raise InputError(f"it nests more than {MAX_NESTING} deep")
         if sign := self.accept("+", "-"):
-            return self.power(depth + 1) if sign == "+" else -self.power(depth + 1)
-        base = self.operand(depth)
-        return functions.power(base, self.power(depth + 1)) if self.accept("^") else base
+            self.power(depth + 1)
+            self.postfix += [_NEGATE] if sign == "-" else []
+            return
+        self.operand(depth)
+        if self.accept("^"):
+            self.power(depth + 1)
+            self.postfix.append("^")
 
-    def operand(self, depth: int) -> Real:
-        if numeral := _NUMERAL.fullmatch(self.unread[-1]):
-            self.unread.pop()
-            return _decimal(*numeral.groups("0"))
-        if self.accept("pi"):
-            return functions.PI
+    def operand(self, depth: int) -> None:
+        if _NUMERAL.fullmatch(self.unread[-1]) or self.unread[-1] in ("pi", *self.variables):
+            self.postfix.append(self.unread.pop())
+            return
         name = self.accept(*_FUNCTIONS)
         self.expect("(")
-        inside = self.sum(depth + 1)
+        self.sum(depth + 1)
         self.expect(")")
-        return _FUNCTIONS[name](inside) if name else inside
+        self.postfix += [name] if name else []
 
 
-def _decimal(whole: str, decimals: str, exponent: str) -> Real:
+def _combined(sign: str, left: Real, right: Real) -> Real:
+    x, y = terms_of(left), terms_of(right)
+    if sign in "+-":  # Only like terms meet. The others are just copied.
+        charge(len(x) + size(y) + size({basis: x[basis] for basis in y if basis in x}))
+    else:
+        charge(len(x) * size(y) + len(y) * size(x))
+    result = _OPERATORS[sign](left, right)
+    return _bounded(result) if plain_rational(result) is not None else result
+
+
+def _constant(token: str) -> Real:
+    numeral = _NUMERAL.fullmatch(token)
+    if numeral is None:
+        return functions.PI
+    if len(token) > MAX_BITS // 3:
+        raise InputError(f"it has more than {MAX_BITS:,} bits")
+    whole, decimals, exponent = numeral.groups("0")
     # fmpz, unlike int, reads any number of digits.
     shift = fmpz(exponent.lstrip("+")) - len(decimals)
-    digits = Real(fmpz(whole + decimals))
-    return _bounded(digits * functions.power(Real(10), Real(shift)) if shift else digits)
+    digits = _bounded(Real(fmpz(whole + decimals)))
+    return _combined("*", digits, functions.power(Real(10), Real(shift))) if shift else digits
 
 
 def _bounded(x: Real) -> Real:

@@ -15,6 +15,8 @@ from weakref import WeakValueDictionary
 
 from flint import arb, ctx, fmpq
 
+from exactformer.arithmetic.work import TERM, charge, is_metered
+
 Basis: TypeAlias = tuple[int, int, int, "Atom | None"]
 """(p, q, r, atom), with p/q in lowest terms in [0, 1/4), and r square-free."""
 Terms: TypeAlias = dict[Basis, fmpq]
@@ -63,6 +65,8 @@ def key(terms: Terms) -> Hashable:
 
 
 def atom(function: str, *arguments: Terms) -> Terms:
+    if is_metered():
+        charge(sum(map(size, arguments)))
     # The only function of two arguments is the product, in which their order is immaterial.
     expression = (function, frozenset(map(key, arguments)))
     found = _atoms.setdefault(expression, Atom(function, arguments))
@@ -78,6 +82,11 @@ def somewhere_in(ball: arb) -> Terms:
 
 def has_atoms(terms: Terms) -> bool:
     return any(basis[3] for basis in terms)
+
+
+def size(terms: Terms) -> int:
+    """The work of handling each term once."""
+    return sum(TERM + c.height_bits() + (q * r).bit_length() for (_, q, r, _), c in terms.items())
 
 
 def cosine(p: int, q: int) -> Terms:
@@ -110,6 +119,8 @@ def add(left: Terms, right: Terms) -> Terms:
 def multiply(left: Terms, right: Terms) -> Terms:
     if (has_atoms(left) and has_atoms(right)) or len(left) * len(right) > MAX_PRODUCTS:
         return atom("product", left, right)
+    if is_metered():
+        charge(2 * (len(left) * size(right) + len(right) * size(left)))
     product: Terms = {}
     for (p, q, r, x), a in left.items():
         for (s, t, u, y), b in right.items():
@@ -158,6 +169,8 @@ def _coarse_atoms(terms: Terms, bits: int) -> list[Atom]:
 
 
 def _evaluate(terms: Terms) -> arb:
+    if is_metered():
+        charge(size(terms) + len(terms) * ctx.prec)
     total = arb(0)
     for (p, q, r, x), coefficient in terms.items():
         term = arb(coefficient)

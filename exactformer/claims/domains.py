@@ -2,17 +2,23 @@
 shrunk without ever being listed."""
 
 import random
+from bisect import bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
 from math import prod
+from numbers import Integral
 from typing import Any
+
+from flint import fmpz
 
 from exactformer.errors import InputError, brief
 
 Digits = tuple[int, ...]
 MAX_DIGITS = 1_000_000
+MAX_BITS_TO_COUNT = 1 << 30
 
 
 @dataclass(frozen=True)
@@ -23,14 +29,10 @@ class Domain:
 
     @cached_property
     def size(self) -> int:
-        return prod(self.radices)
+        return int(prod(fmpz(radix) ** count for radix, count in Counter(self.radices).items()))
 
     def digits(self, index: int) -> Digits:
-        digits = []
-        for radix in reversed(self.radices):
-            index, digit = divmod(index, radix)
-            digits.append(digit)
-        return tuple(reversed(digits))
+        return _digits(index, self.radices)
 
     def sample(self, count: int, seed: int) -> Iterator[Digits]:
         """`count` different elements, uniformly at random. There must be that many."""
@@ -41,6 +43,14 @@ class Domain:
             if digits not in drawn:
                 drawn.add(digits)
                 yield digits
+
+
+def _digits(index: int, radices: Digits) -> Digits:
+    digits = []
+    for radix in reversed(radices):
+        index, digit = divmod(index, radix)
+        digits.append(digit)
+    return tuple(reversed(digits))
 
 
 def as_domain(values: Any) -> Domain:
@@ -88,11 +98,33 @@ def functions(keys: Sequence[Any], values: Sequence[Any] | Domain) -> Domain:
     return assignments(dict.fromkeys(_listable(as_items(keys)), as_domain(values)))
 
 
-def sequences(values: Sequence[Any] | Domain, length: int) -> Domain:
-    """Every tuple of `length` values. Nest it for matrices."""
-    if length < 1:
-        raise InputError(f"the length of a sequence must be at least 1, not {length}")
-    return product([as_domain(values)] * len(_listable(range(length))), tuple)
+def sequences(values: Sequence[Any] | Domain, length: int | Sequence[int]) -> Domain:
+    """Every tuple of `length` values. Nest it for matrices.
+
+    Given several lengths, such as `range(1, 7)`, it has the tuples of each, the shortest first.
+    """
+    entry = as_domain(values)
+    given = _listable(as_items(length)) if isinstance(length, Sequence) else [length]
+    for each in given:
+        if not isinstance(each, Integral) or int(each) < 1:
+            raise InputError(f"the length of a sequence must be at least 1, not {brief(each)}")
+    lengths = sorted(set(map(int, given)))
+    _listable(range(lengths[-1]))
+    return product([entry] * lengths[0], tuple) if len(lengths) == 1 else _ragged(entry, lengths)
+
+
+def _ragged(entry: Domain, lengths: Sequence[int]) -> Domain:
+    """One digit numbers all the tuples, so that each has one name and a sample stays uniform."""
+    if len(lengths) * lengths[-1] * entry.size.bit_length() > MAX_BITS_TO_COUNT:
+        raise InputError("the domain has too many long lengths to count its elements; list fewer")
+    starts = list(accumulate((int(fmpz(entry.size) ** n) for n in lengths), initial=0))
+
+    def element(digits: Digits) -> tuple[Any, ...]:
+        which = bisect_right(starts, digits[0]) - 1
+        indices = _digits(digits[0] - starts[which], (entry.size,) * lengths[which])
+        return tuple(entry.element(entry.digits(index)) for index in indices)
+
+    return Domain((starts[-1],), element)
 
 
 def permutations(values: Sequence[Any]) -> Domain:

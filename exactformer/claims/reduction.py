@@ -32,7 +32,7 @@ from exactformer.engine.run import NoAnswer, Run
 from exactformer.errors import Undecided
 from exactformer.model.layers import Attention, FeedForward
 from exactformer.model.model import Embedding, Model, Token
-from exactformer.model.norms import NormLayer
+from exactformer.model.positions import PositionFormulas, position_vector
 
 Assignment = dict[str, Any]
 Progress = Callable[[int, int], None]
@@ -204,7 +204,8 @@ class Reduction:
     def _vector_key(self, row: _Row, coordinates: Iterable[int]) -> Hashable:
         # Token and position apart, as they are rounded apart.
         vectors = [self._embedding.vector(row.token)]
-        vectors += [self._model.positions[row.position]] if self._model.positions else []
+        if self._model.positions:
+            vectors.append(position_vector(self._model.positions, row.position, self._last + 1))
         return tuple(key(vector[i]) for i in coordinates for vector in vectors)
 
     def _inputs_with(self, holder: _Row, rival: _Row) -> Iterator[Assignment]:
@@ -244,14 +245,14 @@ class Reduction:
 
 def _fit(model: Model, table: Table, last: int) -> tuple[Attention, Embedding, int]:
     """Test the argument's premises on the weights. Gives the holder's place in its entry, too."""
+    if model.has_norm:
+        raise Unfit("a norm mixes coordinates that the argument keeps apart")
     layer = model.layers[0] if model.layers else None
-    rest_is_rowwise = all(isinstance(later, FeedForward | NormLayer) for later in model.layers[1:])
+    rest_is_rowwise = all(isinstance(later, FeedForward) for later in model.layers[1:])
     if not isinstance(layer, Attention) or not rest_is_rowwise:
         raise Unfit("the model is not one attention layer followed by feed-forward layers")
     if len(layer.heads) != 1 or not layer.scoring.endswith("hardmax"):
         raise Unfit("the attention layer is not a single hardmax head")
-    if model.has_norm:
-        raise Unfit("a norm mixes coordinates that the argument keeps apart")
     if layer.rotary:
         raise Unfit("with rotary positions a score depends on where both rows stand")
     if model.bos is not None:
@@ -260,6 +261,8 @@ def _fit(model: Model, table: Table, last: int) -> tuple[Attention, Embedding, i
         raise Unfit("the last row may not read every row")
     if not model.embedding or not model.readout or model.readout.at not in (-1, last):
         raise Unfit("the model does not take tokens and answer in the last row")
+    if isinstance(model.positions, PositionFormulas):
+        raise Unfit("positions are formulas, which may change when the input is cut to two rows")
     if model.positions is not None and len(model.positions) <= last:
         raise Unfit("the model has too few positions")
     if table.shuffled and not all(is_plain_zero(x) for row in model.positions or () for x in row):

@@ -9,10 +9,13 @@ import numpy as np
 
 from exactformer.arithmetic.base import EQUAL, LESS, UNORDERED, Arithmetic, Array, Indices, Mask
 from exactformer.arithmetic.real import Real
-from exactformer.engine.linear import Algebra
+from exactformer.engine.linear import Algebra, require_room
 from exactformer.engine.rowwise import rotate
 from exactformer.model.layers import Attention, Head
 from exactformer.model.patterns import Pattern, rows_read
+
+EDGES_PER_BLOCK = 1 << 16
+"""A block holds a copy of a key and a value for each of its edges."""
 
 
 @dataclass(frozen=True)
@@ -74,8 +77,8 @@ def attend(
     queries = algebra.affine(state[:, rows], head.query, query_bias)
     keys, values = algebra.affine(state, head.key), algebra.affine(state, head.value)
     if layer.rotary:
-        queries = rotate(algebra, layer.rotary, queries, rows)
-        keys = rotate(algebra, layer.rotary, keys, np.arange(state.shape[1]))
+        queries = rotate(algebra, layer, queries, rows)
+        keys = rotate(algebra, layer, keys, np.arange(state.shape[1]))
     results = algebra.zeros(len(state), len(rows), head.value.outputs)
     undecided = np.zeros(len(state), dtype=bool)
     blocks = []
@@ -103,15 +106,19 @@ def _neighbourhoods(
     So the work is in proportion to the edges, and no mask ever enters the arithmetic.
     """
     if pattern == "full":
+        require_room(len(rows) * length, "scores")
         yield np.arange(len(rows)), np.arange(length)[None]
         return
     reads = [rows_read(pattern, row, length) for row in rows]
+    require_room(sum(map(len, reads)), "scores")
     by_degree = defaultdict(list)
     for place, neighbours in enumerate(reads):
         if neighbours:
             by_degree[len(neighbours)].append(place)
-    for places in by_degree.values():
-        yield np.array(places), np.array([reads[place] for place in places])
+    for degree, alike in by_degree.items():
+        step = max(1, EDGES_PER_BLOCK // degree)
+        for places in (alike[start : start + step] for start in range(0, len(alike), step)):
+            yield np.array(places), np.array([reads[place] for place in places])
 
 
 def _break_ties(best: Mask, scoring: str) -> Mask:

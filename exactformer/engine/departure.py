@@ -169,7 +169,9 @@ class _Pair:
         scores = self._both(block.scores, watched.blocks[at[0]].scores, (place, columns))
         asker = int(np.searchsorted(self.exact.steps[depth].rows, row))
         embedded = self.exact.steps[0].state, self.watched.steps[0].state
-        read = [i for i in layer.heads[number].key.reads if i < self.exact.model.width]
+        width = self.exact.model.width
+        normed = layer.norm.columns_of(width) if layer.norm else ()
+        read = [i for i in sorted({*layer.heads[number].key.reads, *normed}) if i < width]
         return scores, cause_of_ranking(
             scores,
             self._both(exact.queries, watched.queries, asker),
@@ -181,6 +183,8 @@ class _Pair:
         readout, steps = self.exact.model.readout, self.exact.steps
         labels = readout.labels if readout else None
         for place, row in enumerate(steps[-1].rows.tolist() if labels else ()):
+            if row < self.exact.model.first_input_row and not self._answers_at(row):
+                continue
             exact, found = (decode(x, self.index, place) for x in (self.exact, self.found))
             if labels and exact != found:
                 wanted, taken = (_candidates(x) for x in (exact, found))
@@ -199,6 +203,10 @@ class _Pair:
                     found_scores=logits.found,
                     attention=self._map(len(steps) - 1, 0, row, [row]),
                 )
+
+    def _answers_at(self, row: int) -> bool:
+        readout = self.exact.model.readout
+        return readout is not None and readout.at % len(self.exact.steps[0].rows) == row
 
     def _both(self, exact: Any, watched: Any, at: Any) -> Both:
         marked: Array = watched[0][at]
@@ -234,7 +242,7 @@ def _collision(pairs: Sequence[_Pair], arithmetic: Arithmetic) -> Collision | No
             )
         )
     ]
-    used = (pairs[0].exact.model.positions or ())[: len(pairs[0].input)]
+    used = embed(pairs[0].exact.model, [pairs[0].input]).offsets or ()
     positions = [
         (i, x, tuple(map(arithmetic.value, arithmetic.array(x)))) for i, x in enumerate(used)
     ]

@@ -8,10 +8,11 @@ import numpy as np
 
 from exactformer.arithmetic.base import Array, Indices
 from exactformer.arithmetic.real import Real
-from exactformer.engine.linear import Algebra
+from exactformer.engine.linear import MAX_NUMBERS, Algebra, require_room
 from exactformer.errors import InputError, brief, located
 from exactformer.model.layers import Vector
 from exactformer.model.model import Model, Token, as_token
+from exactformer.model.positions import position_vector
 
 Input = Sequence[Token] | Sequence[Vector]
 
@@ -19,9 +20,9 @@ Input = Sequence[Token] | Sequence[Vector]
 def as_input(model: Model, given: Any) -> Input:
     """One input as the model takes it: tokens if it has an embedding, or else rows of numbers."""
     wanted = "tokens" if model.embedding else f"rows of {model.width} numbers"
-    if not isinstance(given, list | tuple | range | np.ndarray) or not len(given):
+    if not isinstance(given, list | tuple | range | np.ndarray) or not len(given[:1]):
         raise InputError(f"an input is a non-empty list of {wanted}, not {brief(given)}")
-    _require_length(model, model.first_input_row + len(given))
+    _require_length(model, model.first_input_row + len(given[: MAX_NUMBERS + 1]))
     if model.embedding:
         return [as_token(token) for token in given]
     rows = []
@@ -34,6 +35,7 @@ def as_input(model: Model, given: Any) -> Input:
 
 
 def _require_length(model: Model, length: int) -> None:
+    require_room(length * model.width, "numbers in its rows")
     has = f"the input has {length} rows" + ("" if model.bos is None else " with its BOS")
     if isinstance(model.positions, tuple) and length > len(model.positions):
         raise InputError(f"{has}, but the model has {len(model.positions)} positions")
@@ -72,5 +74,7 @@ def embed(
     contents = contents.reshape(len(inputs), -1)
     places = np.arange(contents.shape[1])[None] if positions is None else np.array(positions)
     used, which = np.unique(places, return_inverse=True)
-    offsets = None if model.positions is None else [model.positions[i] for i in used.tolist()]
+    offsets = None
+    if model.positions is not None:
+        offsets = [position_vector(model.positions, i, contents.shape[1]) for i in used.tolist()]
     return Batch(vectors, contents, offsets, which.reshape(places.shape))

@@ -9,10 +9,13 @@ import numpy as np
 
 from exactformer.arithmetic.base import EQUAL, Arithmetic, Array, Indices, Mask
 from exactformer.arithmetic.real import ONE, ZERO, Real, is_plain_zero, plain_rational
+from exactformer.errors import InputError
 from exactformer.model.layers import Affine
 
 LONG_RUN = 256
 """From this length on, a run of consecutive outputs is worth an operation of its own."""
+MAX_NUMBERS = 1 << 26
+"""The most numbers in one array, for one input."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,11 @@ _CONVERTED = WeakKeyDictionary()
 """A map is converted once for each arithmetic, however many batches go through it."""
 
 
+def require_room(count: int, what: str) -> None:
+    if count > MAX_NUMBERS:
+        raise InputError(f"the input is too long: it needs more than {MAX_NUMBERS:,} {what}")
+
+
 class Algebra:
     """Linear algebra in one arithmetic. A dot product is widened, accumulated, then narrowed."""
 
@@ -61,6 +69,7 @@ class Algebra:
     def affine(self, x: Array, mapping: Affine, bias: Array | None = None) -> Array:
         """x · weight + bias along the last axis. A given `bias` replaces the map's own."""
         arithmetic, wide = self.arithmetic, self.arithmetic.accumulator
+        require_room(x.shape[-2] * mapping.outputs, "results of one affine map")
         if mapping not in self._converted:
             self._converted[mapping] = self._convert(mapping)
         converted = self._converted[mapping]

@@ -1,6 +1,7 @@
 """Norms, activations and rotations. The order of the steps is that of the rounding model."""
 
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from exactformer.arithmetic.base import GREATER, Array, Indices, Mask
 from exactformer.arithmetic.functions import PI, cos, sin, sqrt
 from exactformer.arithmetic.real import ONE, Real
 from exactformer.engine.linear import Algebra
-from exactformer.model.layers import Vector
+from exactformer.model.layers import Attention, Vector
 from exactformer.model.norms import Norm
 
 _HALF = Real(Fraction(1, 2))
@@ -69,13 +70,19 @@ def _direction(algebra: Algebra, x: Array, one: Array) -> Array:
     return arithmetic.divide(x, np.where(positive, top, one))
 
 
-def rotate(algebra: Algebra, angles: Vector, x: Array, rows: Indices) -> Array:
-    """Turn entries 2k and 2k + 1 of row i by the angle i · angles[k]."""
+def rotate(algebra: Algebra, layer: Attention, x: Array, rows: Indices) -> Array:
+    """Turn entries 2k and 2k + 1 of row i by the angle i · rotary[k]."""
     arithmetic, multiply = algebra.arithmetic, algebra.arithmetic.multiply
-    turns = [[row * angle for angle in angles] for row in rows.tolist()]
-    c, s = (algebra.matrix([list(map(f, row)) for row in turns]) for f in (cos, sin))
-    even, odd = slice(0, 2 * len(angles), 2), slice(1, 2 * len(angles), 2)
+    cosines, sines = zip(*(_turns(layer, row) for row in rows.tolist()), strict=True)
+    c, s, size = algebra.matrix(cosines), algebra.matrix(sines), 2 * len(layer.rotary)
+    even, odd = slice(0, size, 2), slice(1, size, 2)
     turned = x.copy()
     turned[..., even] = arithmetic.subtract(multiply(x[..., even], c), multiply(x[..., odd], s))
     turned[..., odd] = arithmetic.add(multiply(x[..., even], s), multiply(x[..., odd], c))
     return turned
+
+
+@lru_cache(maxsize=1 << 12)
+def _turns(layer: Attention, row: int) -> tuple[Vector, Vector]:
+    angles = [row * angle for angle in layer.rotary]
+    return tuple(map(cos, angles)), tuple(map(sin, angles))

@@ -6,12 +6,15 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from exactformer.arithmetic.real import Real
 from exactformer.errors import InputError, brief
 
 MAX_INTEGER_DIGITS = 4000  # Python's int refuses a few more.
+MAX_FILE_BYTES = 1 << 28
+MAX_JSON_NESTING = 64
+_TOO_DEEP = f"its lists are nested too deeply: the limit is {MAX_JSON_NESTING} levels"
 
 
 @dataclass(frozen=True)
@@ -28,26 +31,54 @@ def as_number(value: Any) -> Real:
     return Real(value.text if isinstance(value, Numeral) else value)
 
 
-def read_json(path: str | os.PathLike[str]) -> Any:
+def read_bytes(path: str | os.PathLike[str]) -> bytes:
     """Read a file, or standard input for "-". Errors leave it to the caller to name the file."""
     try:
-        data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-        return json.loads(
+        if path == "-":
+            return _read_within_limit(sys.stdin.buffer, 0)
+        with Path(path).open("rb") as stream:
+            return _read_within_limit(stream, os.fstat(stream.fileno()).st_size)
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror}") from None
+
+
+def _read_within_limit(stream: BinaryIO, stated_size: int) -> bytes:
+    # A pipe states no size, and may never end.
+    if (
+        stated_size > MAX_FILE_BYTES
+        or len(data := stream.read(MAX_FILE_BYTES + 1)) > MAX_FILE_BYTES
+    ):
+        raise InputError(f"it is larger than {MAX_FILE_BYTES >> 20} MiB, which is the limit")
+    return data
+
+
+def read_json(path: str | os.PathLike[str]) -> Any:
+    return parse_json(read_bytes(path))
+
+
+def parse_json(data: bytes | str) -> Any:
+    try:
+        document = json.loads(
             data,
             parse_float=Numeral,
             parse_constant=Numeral,
             parse_int=lambda text: int(text) if len(text) <= MAX_INTEGER_DIGITS else Numeral(text),
             object_pairs_hook=_without_repeats,
         )
-    except OSError as error:
-        raise InputError(f"cannot read it: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError("it is not JSON: it is not even text in UTF-8") from None
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise InputError(f"{place}: not valid JSON: {error.msg}") from None
     except RecursionError:
-        raise InputError("its lists are nested too deeply") from None
+        raise InputError(_TOO_DEEP) from None
+    level = [document]
+    for _ in range(MAX_JSON_NESTING + 1):
+        level = [part for part in level if isinstance(part, dict | list)]
+        if not level:
+            return document
+        level = [x for part in level for x in (part.values() if isinstance(part, dict) else part)]
+    raise InputError(_TOO_DEEP)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from exactformer.arithmetic.real import ZERO, Real
+from exactformer.arithmetic.syntax import Formula
 from exactformer.engine.inputs import Input, as_input
 from exactformer.errors import InputError, brief, located, unknown
-from exactformer.formats.files import as_number, read_json
+from exactformer.formats.files import read_json
+from exactformer.formats.nodes import Node
 from exactformer.model.layers import (
     Affine,
     Attention,
@@ -20,73 +22,13 @@ from exactformer.model.layers import (
 from exactformer.model.model import Embedding, Model, Readout, Token, as_token
 from exactformer.model.norms import Norm, NormLayer
 from exactformer.model.patterns import Pattern, Window, as_pattern
+from exactformer.model.positions import VARIABLES, PositionFormulas, Positions
 
 FORMAT = "exactformer-model/1"
-MAX_SIDE = 1 << 20
+IDENTITY_COST = 32
+"""A row of an identity matrix takes as much memory as this many empty rows."""
 _OPTIONAL_PARTS = ("width", "embedding", "bos", "positions", "readout")
 _OPTIONAL_IN_NORM = dict.fromkeys(("gain", "bias", "columns"))
-T = TypeVar("T")
-_KINDS = {
-    dict: "an object",
-    list: "a list",
-    str: "a string",
-    int: "an integer",
-    bool: "true or false",
-}
-
-
-class Node:
-    """A part of a JSON document that knows its path."""
-
-    def __init__(self, data: Any, path: str = "") -> None:
-        self.data, self.path = data, path
-
-    def convert(self, function: Callable[..., T], *arguments: Any) -> T:
-        """Call the function, by default on this node's data, and blame this node for its errors."""
-        try:
-            return function(*(arguments or [self.data]))
-        except InputError as error:
-            raise self.error(str(error)) from None
-
-    def error(self, cause: str) -> InputError:
-        return InputError(f"{self.path}: {cause}" if self.path else cause)
-
-    def of_type(self, kind: type[T]) -> T:
-        if type(self.data) is not kind:
-            raise self.error(f"expected {_KINDS[kind]}, not {brief(self.data)}")
-        return self.data
-
-    def size(self) -> int:
-        if not 1 <= self.of_type(int) <= MAX_SIDE:
-            raise self.error(f"a size is from 1 to {MAX_SIDE:,}, not {self.data}")
-        return self.of_type(int)
-
-    def items(self, length: int | None = None) -> list["Node"]:
-        items = self.of_type(list)
-        if length is not None and len(items) != length:
-            raise self.error(f"expected {length} entries, not {len(items)}")
-        return [Node(item, f"{self.path}[{index}]") for index, item in enumerate(items)]
-
-    def entries(self) -> dict[str, "Node"]:
-        prefix = f"{self.path}." if self.path else ""
-        return {name: Node(item, prefix + name) for name, item in self.of_type(dict).items()}
-
-    def fields(self, *required: str, **defaults: Any) -> dict[str, "Node"]:
-        """The entries of an object with just these keys. A default of None leaves its key out."""
-        for name in self.of_type(dict):
-            if name not in (*required, *defaults):
-                raise self.error(str(unknown("key", name, [*required, *defaults])))
-        for name in required:
-            if name not in self.data:
-                raise self.error(f"the key {name!r} is missing")
-        present = {name: value for name, value in defaults.items() if value is not None}
-        return Node(present | self.data, self.path).entries()
-
-    def number(self) -> Real:
-        return self.convert(as_number)
-
-    def vector(self, length: int | None = None) -> Vector:
-        return tuple(item.number() for item in self.items(length))
 
 
 def load(path: str | os.PathLike[str]) -> Model:
@@ -116,9 +58,7 @@ def model_from_json(data: Any) -> Model:
     )
     layers = tuple(_layer(node, f"layer-{i}") for i, node in enumerate(fields["layers"].items()))
     embedding = _embedding(fields["embedding"]) if "embedding" in fields else None
-    positions = None
-    if "positions" in fields:
-        positions = tuple(row.vector() for row in fields["positions"].items())
+    positions = _positions(fields["positions"]) if "positions" in fields else None
     readout = _readout(fields["readout"]) if "readout" in fields else None
     widths = [fields["width"].size()] if "width" in fields else []
     widths += [len(vector) for vector in embedding.vectors()][:1] if embedding else []
@@ -130,6 +70,13 @@ def model_from_json(data: Any) -> Model:
     coordinates = {name: node.size() for name, node in fields["coordinates"].entries().items()}
     forms = {name: _affine(node) for name, node in fields["forms"].entries().items()}
     return Model(widths[0], layers, embedding, positions, readout, coordinates, forms, bos)
+
+
+def _positions(node: Node) -> Positions:
+    if not isinstance(node.data, dict):
+        return tuple(row.vector() for row in node.items())
+    columns = node.fields("formulas")["formulas"].items()
+    return PositionFormulas(tuple(x.convert(Formula, x.of_type(str), VARIABLES) for x in columns))
 
 
 def _layer(node: Node, name: str) -> Layer:
@@ -165,7 +112,10 @@ def _head(node: Node) -> Head:
     maps = {
         name: _affine(x) for name, x in node.fields("query", "key", "value", output=None).items()
     }
-    return Head(**{"output": Affine.identity(maps["value"].outputs), **maps})
+    if "output" not in maps:
+        node.convert(node.ledger.reserve, IDENTITY_COST * maps["value"].outputs)
+        maps["output"] = Affine.identity(maps["value"].outputs)
+    return Head(**maps)
 
 
 def _pattern(node: Node) -> Pattern:
@@ -244,13 +194,14 @@ def _dense(node: Node) -> _Matrix:
 def _sparse(node: Node) -> _Matrix:
     fields = node.fields("shape", "entries")
     rows, columns = (side.size() for side in fields["shape"].items(2))
+    fields["shape"].convert(node.ledger.reserve, rows + columns)
     entries = {}
     for entry in fields["entries"].items():
         row, column, number = entry.items(3)
         place = row.of_type(int), column.of_type(int)
         if place[0] not in range(rows) or place[1] not in range(columns) or place in entries:
             raise entry.error(
-                f"{list(place)} is outside the {rows}×{columns} matrix, or listed twice"
+                f"{brief(list(place))} is outside the {rows}×{columns} matrix, or listed twice"
             )
         entries[place] = number.number()
     return rows, columns, [(*place, number) for place, number in entries.items()]

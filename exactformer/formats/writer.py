@@ -13,6 +13,7 @@ from exactformer.model.model import Model, Token
 from exactformer.model.network import Network, as_model
 from exactformer.model.norms import Norm, NormLayer
 from exactformer.model.patterns import Pattern, Window
+from exactformer.model.positions import PositionFormulas
 
 MAX_DENSE_ENTRIES = 10_000
 
@@ -36,7 +37,9 @@ def model_to_json(model: Model) -> dict[str, Any]:
         document["embedding"] = {name: part for name, part in parts.items() if part}
     if model.bos is not None:
         document["bos"] = model.bos
-    if model.positions is not None:
+    if isinstance(model.positions, PositionFormulas):
+        document["positions"] = {"formulas": [column.text for column in model.positions.columns]}
+    elif model.positions is not None:
         document["positions"] = list(map(_vector, model.positions))
     document["layers"] = list(map(_layer, model.layers))
     if readout := model.readout:

@@ -17,9 +17,10 @@ class Coordinate:
 
 @dataclass(frozen=True, eq=False)
 class Unit:
-    """The output of one ReLU."""
+    """The output of one hidden unit."""
 
     argument: Linear
+    activation: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +90,10 @@ class Form:
             total = _add(total, _scale(component, factor))
         return Form([total])
 
+    def activate(self, activation: str) -> Form:
+        """One "relu", "gelu", "gelu-tanh" or "tanh" unit for each component, as `relu` gives."""
+        return Form({Unit(component, activation): ONE} for component in self.components)
+
     def _matching(self, other: Any) -> Form:
         """`other` as a form of this size. A single number is repeated."""
         if not isinstance(other, Form | list | tuple):
@@ -110,7 +115,7 @@ def as_form(value: Any) -> Form:
 
 def relu(form: Any) -> Form:
     """One hidden unit for each component of `form`, to be used in `Network.feedforward`."""
-    return Form({Unit(component): ONE} for component in as_form(form).components)
+    return as_form(form).activate("relu")
 
 
 def sweep(first: Any, last: Any, step: Any) -> Form:

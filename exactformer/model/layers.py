@@ -1,5 +1,6 @@
 """Layers as data. Tokens are rows, so an affine map is x · weight + bias."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -24,11 +25,14 @@ class Affine:
 
     @staticmethod
     def sparse(inputs: int, entries: Iterable[tuple[int, int, Real]], bias: Vector) -> "Affine":
-        weight: tuple[dict[int, Real], ...] = tuple({} for _ in range(inputs))
+        used: dict[int, dict[int, Real]] = defaultdict(dict)
         for row, column, entry in entries:
             if not is_plain_zero(entry):
-                weight[row][column] = entry
-        return Affine(weight, bias)
+                used[row][column] = entry
+        weight: list[Mapping[int, Real]] = [{}] * inputs  # The empty rows are all one object.
+        for row, weights in used.items():
+            weight[row] = weights
+        return Affine(tuple(weight), bias)
 
     @staticmethod
     def identity(size: int) -> "Affine":

@@ -1,7 +1,7 @@
 """A whole network as data: embeddings, layers, a readout, and names for its coordinates."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sized
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral
@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 from exactformer.arithmetic.real import ONE, ZERO, add
 from exactformer.errors import InputError, brief, located, unknown
 from exactformer.model.layers import Affine, Family, Layer, Vector
+from exactformer.model.positions import PositionFormulas, Positions
 
 Token: TypeAlias = int | str | tuple["Token", ...]
 """Labels are tokens too."""
@@ -93,7 +94,7 @@ class Model:
     width: int
     layers: tuple[Layer, ...]
     embedding: Embedding | None = None
-    positions: tuple[Vector, ...] | None = None
+    positions: Positions | None = None
     readout: Readout | None = None
     coordinates: Mapping[str, int] = field(default_factory=dict)
     """The name and size of each block of coordinates, in order."""
@@ -121,7 +122,11 @@ class Model:
             form.require(f"forms.{name}", self.width)
         if self.coordinates and sum(self.coordinates.values()) != self.width:
             raise InputError(f"the sizes of the coordinates must add up to the width, {self.width}")
-        vectors = [*(self.embedding.vectors() if self.embedding else ()), *(self.positions or ())]
+        vectors: list[Sized] = list(self.embedding.vectors()) if self.embedding else []
+        if isinstance(self.positions, PositionFormulas):
+            vectors.append(self.positions.columns)
+        else:
+            vectors += self.positions or ()
         if any(len(vector) != self.width for vector in vectors):
             raise InputError(f"every token and position vector must have {self.width} entries")
         for names in ([layer.name for layer in self.layers], [*self.coordinates, *self.forms]):
