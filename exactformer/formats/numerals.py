@@ -1,0 +1,118 @@
+"""The numbers in a sheet, and its header. A cell with two readings is refused, never guessed."""
+
+import re
+from collections.abc import Collection, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from exactformer.arithmetic.real import Real
+from exactformer.errors import InputError, brief, located
+from exactformer.formats.files import as_number
+from exactformer.formats.sheets import Line, Sheet, split, without_index
+from exactformer.model.layers import Vector
+
+_DECIMAL = re.compile(r"[-+−]?[0-9]*([.,])[0-9]+(?:[eE][-+−]?[0-9]+)?")
+_MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_NAME = re.compile(r"[^\W\d][\w .:\[\]-]*(?: \(.*\))?")
+_NOT_NAMES = {"pi", "nan", "na", "null", "none", "inf", "infinity", "true", "false"}
+# The grammar of numbers would read each of these, though it is unlikely to be a formula.
+_LOOKALIKES = {
+    "a date": re.compile(r"[0-9]+([-/])[0-9]+\1[0-9]+|[0-9]+-[0-9]+"),
+    "a negative number": re.compile(r"\([0-9.,]+\)"),
+    "two numbers": re.compile(r".*[\w)]\s+[-+−][\w.].*"),
+}
+
+
+def number_sheet(text: str, names: Collection[str] = ()) -> tuple[Line | None, Sheet]:
+    """The header, if there is one, and the lines below it, without comments or an index."""
+    sheet = split(re.sub(r"(?m)^#(?: (.*))?$", lambda found: _uncommented(found[1], names), text))
+    indexed = without_index(sheet.lines, names)
+    first, *rest = indexed or sheet.lines
+    if not indexed and not all(_is_name(cell) for cell in first.cells):
+        return None, sheet
+    if not rest:
+        raise first.error(f"{brief(first.cells)} looks like a header, and no numbers follow it")
+    if len(first.cells) != len(rest[0].cells):
+        raise first.error(
+            f"{brief(first.cells)} is neither numbers nor a name for each of the "
+            f"{len(rest[0].cells)} cells of line {rest[0].number}; start a comment with '# '"
+        )
+    return first, Sheet(sheet.delimiter, rest)
+
+
+def _uncommented(comment: str | None, names: Collection[str]) -> str:
+    """NumPy writes a header as a comment, and it may give the columns another order."""
+    words = re.findall(r"[^\s,;]+", (comment or "").casefold())
+    return comment if comment and len(words) > 1 and set(words) == set(names) else ""
+
+
+def _is_name(cell: str) -> bool:
+    return bool(_NAME.fullmatch(cell)) and cell.casefold() not in _NOT_NAMES and not _reads(cell)
+
+
+def _reads(cell: str) -> bool:
+    try:
+        Real(cell)
+    except InputError:
+        return False
+    return True
+
+
+def numbers_of(sheet: Sheet) -> list[Vector]:
+    marks = {
+        found[1]
+        for line in sheet.lines
+        for cell in line.cells
+        if (found := _DECIMAL.fullmatch(cell)) and not _MAYBE_THOUSANDS.fullmatch(cell)
+    }
+    # Semicolons are the custom where a point separates thousands, so there it proves nothing.
+    if not marks and sheet.delimiter != ";":
+        marks = {"."}
+    return [_row(line, marks) for line in sheet.lines]
+
+
+def _row(line: Line, decimal_marks: set[str]) -> Vector:
+    row = []
+    for column, cell in enumerate(line.cells, 1):
+        with located(f"line {line.number}, cell {column}"):
+            row.append(_number(cell, decimal_marks))
+    return tuple(row)
+
+
+def _number(cell: str, decimal_marks: set[str]) -> Real:
+    if not cell:
+        raise InputError("it is empty; write 0 if that is meant")
+    for meaning, shape in _LOOKALIKES.items():
+        if shape.fullmatch(cell):
+            raise InputError(f"{brief(cell)} could be a formula or {meaning}; write its value")
+    if not (decimal := _DECIMAL.fullmatch(cell)):
+        return Real(cell)
+    mark = decimal[1]
+    if _MAYBE_THOUSANDS.fullmatch(cell) and decimal_marks != {mark}:
+        raise InputError(
+            f"in {cell!r} the {mark!r} could mark decimals or thousands; "
+            f"write {cell.replace(',', '.')}0 or {cell.replace(mark, '')}"
+        )
+    return Real(cell.replace(",", "."))
+
+
+def stored_number(value: Any) -> Real:
+    """An entry of JSON, which is what its digits say, or of an array, which is its binary value."""
+    if not isinstance(value, float | np.floating):
+        return as_number(value)
+    if not np.isfinite(value):
+        raise InputError(f"{value} is not a real number")
+    return Real(Fraction(*value.as_integer_ratio()))
+
+
+def require_width(lines: Sequence[Line], width: int, why: str) -> None:
+    for line in lines:
+        if len(line.cells) != width:
+            hint = (
+                "; an index column needs a header, and decimal commas need semicolons or quotes"
+                if len(line.cells) > width
+                else ""
+            )
+            raise line.error(f"{why}, but the cells are {brief(line.cells)}{hint}")

@@ -1,0 +1,83 @@
+"""Attention patterns, as people save them."""
+
+import numpy as np
+import pytest
+
+import exactformer as xf
+from exactformer.formats.masks import load_pattern, with_pattern
+
+MASK = [[1, 0, 1], [0, 0, 0], [1, 1, 0]]
+PATTERN = ((0, 2), (), (0, 1))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '{"neighbors": [[2, 0], [], [0, 1]]}',
+        str(MASK),
+        "1,0,1\n0,0,0\n1,1,0",
+        "\ufeffa;b;c\r\n1,0;0;1\r\n\r\n0;0;0\r\n1e0;1;0\r\n",
+        "0,1,2\n1,0,1\n0,0,0\n1,1,0",
+        ",0,1,2\n0,1,0,1\n1,0,0,0\n2,1,1,0",
+        np.array(MASK, np.uint8),
+        np.array(MASK, float, order="F"),
+    ],
+    ids=repr,
+)
+def test_each_way_of_saving_gives_the_same_pattern(saved, content):
+    assert load_pattern(saved(content)) == PATTERN
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("0,-inf\n0,0", "line 1, cell 2: '-inf' suggests an additive"),
+        ("0,-1e9\n0,0", "line 1: '-1e9' suggests an additive"),
+        ("[[0, -Infinity], [0, 0]]", r"mask\[0\]\[1\]: .* additive"),
+        (np.array([[0, -np.inf], [0, 0]]), "additive"),
+        ("TRUE,FALSE\nTRUE,TRUE", "line 1, cell 1: TRUE is ambiguous"),
+        (np.eye(3, dtype=bool), "True is ambiguous"),
+        (np.triu(np.ones((3, 3)), 1), "above the diagonal"),
+        ("0,0\n0,0", "all 0"),
+        (",0,1\n0,1,0\n1,1,1", "line 1: .* without its first cell"),
+        (",1,1\n0,1,0\n1,1,1", "line 1, cell 1: it is empty"),
+        ("1,0.5\n1,1", "line 1: '0.5' is neither 0 nor 1"),
+        ("1,0\n1,1\n1,1", "square"),
+        ("[[0], [0, 1]]", "square"),
+        ("[]", "square"),
+        ("[[0, 1], [0, 1]]", "a mask or lists of neighbours"),
+        ('[{"neighbors": [[0]]}]', "cycle"),
+        ('{"neighbours": [[0]]}', "did you mean 'neighbors'"),
+        ('{"neighbors": [[true]]}', "True is not a row"),
+    ],
+    ids=repr,
+)
+def test_a_doubtful_mask_is_refused(saved, content, message):
+    with pytest.raises(xf.InputError, match=message):
+        load_pattern(saved(content))
+
+
+def test_an_array_is_never_lists_of_neighbours(saved):
+    assert load_pattern(saved(np.eye(2, dtype=int))) == ((0,), (1,))
+
+
+def test_a_pattern_reaches_every_attention_layer():
+    def model(pattern):
+        net = xf.Network()
+        (x,) = net.coords(x=1)
+        rest = {"key": x, "add": {x: x}, "scoring": "average-hardmax", "pattern": pattern}
+        net.attend("one", query=0, **rest)
+        net.feedforward("between", add={x: xf.relu(x)})
+        net.attend("family", query=xf.sweep(0, 1, 1), **rest)
+        return net.build()
+
+    masked, built, plain = (
+        xf.run(each, [[1], [10], [100]]).output.rows[:]
+        for each in (with_pattern(model("causal"), PATTERN), model(PATTERN), model("causal"))
+    )
+    assert masked == built != plain
+
+
+def test_a_mask_with_nothing_to_act_on_is_refused():
+    with pytest.raises(xf.InputError, match="no attention layer"):
+        with_pattern(xf.Model(1, ()), PATTERN)
