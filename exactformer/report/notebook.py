@@ -1,0 +1,154 @@
+"""Results, precision reports and runs as a notebook shows them: HTML, or one plain line."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from exactformer.bits.precision import Precision
+from exactformer.claims.results import Result
+from exactformer.engine.layers import Step
+from exactformer.engine.run import Run, Stage, decode
+from exactformer.errors import Undecided, printable
+from exactformer.report import findings, widths
+from exactformer.report.html import _lines, _table, _tag, _tone
+from exactformer.report.passes import _attention
+from exactformer.report.tables import Table
+from exactformer.report.text import at, count, show
+
+MAX_ROWS, MAX_COLUMNS, MAX_LAYERS, MAX_HEADS = 24, 32, 12, 8
+_HEAD_COLUMNS = ("reads", "scores", "weights", "attends", "tie", "margin", "problem")
+# A notebook is one page with a theme of its own. So each rule is confined to our element, and the
+# few colours suit a light ground and a dark one.
+_STYLE = {
+    "h3": "margin: 0.7em 0 0.3em; font-size: 1.05em; font-weight: 600",
+    "dl": "display: grid; grid-template-columns: 6em minmax(0, 1fr); gap: 0.2em 0.8em; margin: 0",
+    "dt": "float: none; width: auto; margin: 0; padding: 0; font-weight: normal; opacity: 0.7",
+    "dd": "float: none; width: auto; margin: 0; padding: 0; overflow-wrap: anywhere",
+    "table": "margin: 0; border-collapse: collapse; color: inherit; font-size: 0.9em",
+    ":is(th, td)": "padding: 0.15em 0.7em; text-align: right; border-bottom: 1px solid #8884",
+    "summary": "display: list-item; margin: 0.3em 0; cursor: pointer; font-weight: 600",
+    ".scroll": "overflow: auto hidden",
+    ".note": "margin: 0.3em 0; font-size: 0.9em; opacity: 0.7",
+    ".holds": "color: #23914a",
+    ".fails": "color: #e0463c",
+    ".open": "color: #a068d0",
+}
+
+Shown = Result | Precision | Run | Stage
+
+
+def as_text(shown: Shown) -> str:
+    return printable(f"<{type(shown).__name__} {_headline(shown)}>")
+
+
+def as_html(shown: Shown) -> str:
+    match shown:
+        case Result():
+            body = _result(shown)
+        case Precision():
+            body = _precision(shown)
+        case Run():
+            body = _run(shown)
+        case Stage():
+            body = _stage(shown)
+    style = "".join(f".exactformer {selector} {{{rules}}}" for selector, rules in _STYLE.items())
+    # The last two classes keep MathJax from typesetting a $ in users' text.
+    opening = '<div class="exactformer tex2jax_ignore mathjax_ignore">'
+    return "\n".join([opening, f"<style>{style}</style>", *body, "</div>"])
+
+
+def _headline(shown: Shown) -> str:
+    match shown:
+        case Result():
+            numbers = "" if shown.arithmetic == "exact" else f" in {shown.arithmetic}"
+            return f"{shown.id}{at(shown.parameters)}{numbers}: {findings.verdict(shown)}"
+        case Precision():
+            return f"{shown.id}{at(shown.parameters)}: {widths.headline(shown)}"
+        case Run():
+            layers, numbers = count(shown._trace.model.depth, "layer"), shown._trace.arithmetic.name
+            return f"of {layers} on {count(shown._length, 'row')}, in {numbers} arithmetic"
+        case Stage():
+            return (
+                f"of {count(shown._run._length, 'row')} and {count(len(shown._step.heads), 'head')}"
+            )
+
+
+def _result(result: Result) -> Iterator[str]:
+    yield _tag("h3", _headline(result), "open" if result.unsettled else _tone(result))
+    yield _lines([*findings.statement(result), *findings.findings(result)])
+
+
+def _precision(report: Precision) -> Iterator[str]:
+    yield _tag("h3", _headline(report), "fails" if report.surprising else "")
+    yield _lines([*([("Claim", report.title)] if report.title else []), *widths.findings(report)])
+    for name, result in report.formats.items():
+        if not result.holds:
+            yield _folded(f"{name} is {result.verdict}", [_lines(widths.failure(result))])
+
+
+def _run(run: Run) -> Iterator[str]:
+    layers = run._trace.model.layers
+    yield _tag("h3", f"A run {_headline(run)}")
+    yield _folded("Input", _stage(run.input))
+    for layer in layers[:MAX_LAYERS]:
+        yield _folded(f"Layer {layer.name}", _stage(run[layer.name]))
+    yield from (_tag("p", note, "note") for note in _left_out(len(layers), MAX_LAYERS, "layer"))
+    yield _folded("Output", [_table(_state(run, run._trace.steps[-1]))], is_open=True)
+
+
+def _stage(stage: Stage) -> Iterator[str]:
+    heads = len(stage._step.heads)
+    for head in range(min(heads, MAX_HEADS)):
+        yield _tag("p", f"Head {head}", "note")
+        yield _table(_choices(stage, head))
+    yield from (_tag("p", note, "note") for note in _left_out(heads, MAX_HEADS, "head"))
+    if heads:
+        yield _tag("p", "The rows after the layer", "note")
+    yield _table(_state(stage._run, stage._step))
+
+
+def _choices(stage: Stage, head: int) -> Table:
+    rows = stage._step.rows.tolist()
+    found = {rows[place]: _attention(stage, head, rows[place]) for place in _ends(len(rows))}
+    names = [
+        x for x in _HEAD_COLUMNS if any(row.get(x) not in (None, []) for row in found.values())
+    ]
+    cells = [
+        [str(row), *("" if each.get(x) is None else show(each[x]).strip("[]") for x in names)]
+        for row, each in found.items()
+    ]
+    return Table(["row", *names], cells, _left_out(len(rows), MAX_ROWS, "row"))
+
+
+def _state(run: Run, step: Step) -> Table:
+    trace, state = run._trace, step.state[run._index]
+    length, width = state.shape
+    names = (trace.model.column_names or [str(column) for column in range(width)])[:MAX_COLUMNS]
+    has_labels = trace.model.readout is not None and step is trace.steps[-1]
+    rows = []
+    for place in _ends(length):
+        values = [show(trace.arithmetic.value(x)) for x in state[place, :MAX_COLUMNS]]
+        rows.append([str(step.rows[place]), *([_label(run, place)] if has_labels else []), *values])
+    notes = [*_left_out(length, MAX_ROWS, "row"), *_left_out(width, MAX_COLUMNS, "column")]
+    return Table(["row", *(["decoded"] if has_labels else []), *names], rows, notes)
+
+
+def _label(run: Run, place: int) -> str:
+    if run._trace.steps[-1].rows[place] < run._trace.model.first_input_row:
+        return ""
+    try:
+        return show(decode(run._trace, run._index, place))
+    except Undecided:
+        return "undecided"
+
+
+def _ends(length: int) -> Sequence[int]:
+    """The rows to show. The answer is most often in the last, so the middle is what goes."""
+    half = MAX_ROWS // 2
+    return range(length) if length <= MAX_ROWS else [*range(half), *range(length - half, length)]
+
+
+def _left_out(total: int, shown: int, noun: str) -> list[str]:
+    return [f"Showing {shown} of {count(total, noun)}."] if total > shown else []
+
+
+def _folded(title: str, body: Iterable[str], *, is_open: bool = False) -> str:
+    return f"<details{' open' * is_open}>{_tag('summary', title)}{''.join(body)}</details>"
