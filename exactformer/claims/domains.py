@@ -18,7 +18,8 @@ from exactformer.errors import InputError, brief
 
 Digits = tuple[int, ...]
 MAX_DIGITS = 1_000_000
-MAX_BITS_TO_COUNT = 1 << 30
+MAX_LENGTHS = 10_000
+MAX_BITS_TO_COUNT = 1 << 28
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Domain:
 
     @cached_property
     def size(self) -> int:
+        _require_countable(sum(radix.bit_length() for radix in self.radices))
         return int(prod(fmpz(radix) ** count for radix, count in Counter(self.radices).items()))
 
     def digits(self, index: int) -> Digits:
@@ -43,6 +45,11 @@ class Domain:
             if digits not in drawn:
                 drawn.add(digits)
                 yield digits
+
+
+def _require_countable(bits: int) -> None:
+    if bits > MAX_BITS_TO_COUNT:
+        raise InputError(f"counting the domain's elements takes over {MAX_BITS_TO_COUNT:,} bits")
 
 
 def _digits(index: int, radices: Digits) -> Digits:
@@ -104,7 +111,9 @@ def sequences(values: Sequence[Any] | Domain, length: int | Sequence[int]) -> Do
     Given several lengths, such as `range(1, 7)`, it has the tuples of each, the shortest first.
     """
     entry = as_domain(values)
-    given = _listable(as_items(length)) if isinstance(length, Sequence) else [length]
+    given = as_items(length) if isinstance(length, Sequence) else [length]
+    if given[MAX_LENGTHS:]:
+        raise InputError(f"a domain of sequences has at most {MAX_LENGTHS:,} different lengths")
     for each in given:
         if not isinstance(each, Integral) or int(each) < 1:
             raise InputError(f"the length of a sequence must be at least 1, not {brief(each)}")
@@ -115,8 +124,7 @@ def sequences(values: Sequence[Any] | Domain, length: int | Sequence[int]) -> Do
 
 def _ragged(entry: Domain, lengths: Sequence[int]) -> Domain:
     """One digit numbers all the tuples, so that each has one name and a sample stays uniform."""
-    if len(lengths) * lengths[-1] * entry.size.bit_length() > MAX_BITS_TO_COUNT:
-        raise InputError("the domain has too many long lengths to count its elements; list fewer")
+    _require_countable(sum(lengths) * entry.size.bit_length())
     starts = list(accumulate((int(fmpz(entry.size) ** n) for n in lengths), initial=0))
 
     def element(digits: Digits) -> tuple[Any, ...]:
