@@ -9,7 +9,8 @@ from typing import Any, Generic, TypeVar
 from exactformer.arithmetic.real import Real, compare, rational
 from exactformer.claims.conditions import Condition, equal, spelled
 from exactformer.claims.instance import Observation
-from exactformer.claims.statements import Distinct, Statement
+from exactformer.claims.margins import Measured, smaller
+from exactformer.claims.statements import Distinct, Statement, WithMargins
 from exactformer.engine.run import NoAnswer
 from exactformer.errors import InputError, Undecided
 
@@ -64,6 +65,29 @@ class Judge(Generic[Tag]):
         return None
 
 
+class MarginJudge(Judge[Tag]):
+    """Judges as any other, and keeps the smallest margin."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._compared = 0
+        self._smallest: Real | None = None
+        """None from the first output that has no margin: the least of the others is not it."""
+
+    def _examine(self, tag: Tag, conditions: Sequence[Condition]) -> Failure[Tag] | None:
+        for margin in (each.margin for each in conditions if isinstance(each, Measured)):
+            if not self._compared or margin is None:
+                self._smallest = margin
+            elif self._smallest is not None:
+                self._smallest = smaller(self._smallest, margin)
+            self._compared += 1
+        return super()._examine(tag, conditions)
+
+    def summary(self) -> dict[str, Any]:
+        margin = {} if self._smallest is None else {"smallest margin": self._smallest}
+        return {"outputs compared": Real(self._compared), **margin}
+
+
 class DistinctJudge(Judge[Tag]):
     """Requires all values to differ. Rationals are hashed. If there are others, all are sorted."""
 
@@ -112,6 +136,8 @@ class DistinctJudge(Judge[Tag]):
 
 
 def judge_for(statement: Statement) -> Judge[Any]:
+    if isinstance(statement, WithMargins):
+        return MarginJudge()
     return DistinctJudge() if isinstance(statement, Distinct) else Judge()
 
 

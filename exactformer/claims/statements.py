@@ -26,6 +26,10 @@ class ForAll(Statement):
     """`observe` gives conditions, and all of them hold."""
 
 
+class WithMargins(ForAll):
+    """Its conditions on outputs are `Measured`, and the smallest margin is reported."""
+
+
 class Distinct(Statement):
     """`observe` gives values, and over the whole domain none is given twice."""
 

@@ -1,0 +1,26 @@
+"""By how much conditions hold. A margin is reported, and no verdict rests on it."""
+
+from dataclasses import dataclass
+
+from flint import ctx
+
+from exactformer.arithmetic.real import Real, enclose, from_ball, plain_rational
+from exactformer.claims.conditions import Condition
+
+BITS = 192
+
+
+@dataclass(frozen=True, eq=False)
+class Measured(Condition):
+    margin: Real | None
+    """Negative if the condition fails. None if there is no such number."""
+
+
+def smaller(x: Real, y: Real) -> Real:
+    """min(x, y), or a ball around it. The minimum is continuous, so a near tie needs no ruling."""
+    p, q = plain_rational(x), plain_rational(y)
+    if p is not None and q is not None:
+        return x if p <= q else y
+    a, b = enclose(x, BITS), enclose(y, BITS)
+    with ctx.workprec(BITS):
+        return x if a <= b else y if b <= a else from_ball(a.min(b))

@@ -1,0 +1,93 @@
+"""From `MODEL --against FILE.py:FUNCTION --lengths A..B` to a claim, and its lengths."""
+
+import re
+import runpy
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+from exactformer.arithmetic.real import Real
+from exactformer.claims.against import Against
+from exactformer.claims.proof import Claim, Settings
+from exactformer.errors import InputError, brief, located, unknown
+from exactformer.formats.reader import load
+
+MAX_LENGTH = 100_000
+
+
+@dataclass(frozen=True)
+class Request:
+    """The three options as they were typed."""
+
+    reference: str | None = None
+    lengths: str | None = None
+    tolerance: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.reference is None and (self.lengths, self.tolerance) != (None, None):
+            raise InputError("--lengths and --tolerance go with --against FILE.py:FUNCTION")
+
+
+def prepare(
+    request: Request,
+    names: Sequence[str],
+    assignments: Sequence[str],
+    options: Mapping[str, Any],
+) -> tuple[Against, dict[Claim, list[Settings]]]:
+    if len(names) != 1 or assignments or request.reference is None or request.lengths is None:
+        raise InputError("--against takes one model file and --lengths A..B, and no --set")
+    with located(f"--lengths {brief(request.lengths)}"):
+        lengths = _lengths(request.lengths)
+    with located("--tolerance"):
+        tolerance = None if request.tolerance is None else Real(request.tolerance)
+        if tolerance is not None and tolerance < 0:
+            raise InputError("it must not be negative")
+    model = load(names[0])
+    with redirect_stdout(sys.stderr):  # What the user's code prints is no part of the results.
+        name, function = _function(request.reference)
+        with located(names[0]):
+            against = Against(
+                model=model,
+                model_name=re.sub(r"^\W|[^\w.-]", "_", Path(names[0]).stem),
+                function=function,
+                function_name=name,
+                tolerance=tolerance,
+            )
+            sample, seed, budget = (options[key] for key in ("sample", "seed", "budget"))
+            against.require_checkable(lengths, sample=sample, seed=seed, max_inputs=budget.inputs)
+    return against, {against.claim: [{"length": length} for length in lengths]}
+
+
+def _lengths(text: str) -> list[int]:
+    lengths: set[int] = set()
+    for item in text.split(","):
+        ends = re.fullmatch(r" *([0-9]{1,9})(?: *\.\. *([0-9]{1,9}))? *", item)
+        first, last = (int(ends[1]), int(ends[2] or ends[1])) if ends else (0, 0)
+        if not 1 <= first <= last <= MAX_LENGTH:
+            raise InputError(f"write A..B, or a list such as 2,4,8, from 1 to {MAX_LENGTH:,}")
+        lengths.update(range(first, last + 1))
+    return sorted(lengths)
+
+
+def _function(reference: str) -> tuple[str, Callable[..., Any]]:
+    file, _, name = reference.rpartition(":")
+    if not file.endswith(".py") or not name.isidentifier():
+        raise InputError(f"--against {brief(reference)}: write FILE.py:FUNCTION")
+    if not Path(file).is_file():
+        raise InputError(f"{file}: there is no such file")
+    sys.path.insert(0, str(Path(file).resolve().parent))  # As Python does for a script.
+    names = runpy.run_path(file, run_name="__reference__")
+    functions = {each: value for each, value in names.items() if callable(value)}
+    if name not in functions:
+        raise InputError(f"{file}: {unknown('function', name, functions)}")
+    try:
+        signature(functions[name]).bind([])
+    except TypeError:
+        raise InputError(f"{file}: {name} must take one argument, the list of tokens") from None
+    except ValueError:  # Some built-in functions have no signature.
+        pass
+    return name, functions[name]
