@@ -1,0 +1,86 @@
+"""The command `import`. The work is imported only when it runs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from exactformer.cli.options import Output
+from exactformer.errors import located
+
+if TYPE_CHECKING:
+    from exactformer.model.model import Model
+
+app = typer.Typer(help="Write another tool's model as a model file.", rich_markup_mode=None)
+
+Weights = Annotated[str, typer.Argument(metavar="WEIGHTS.npz", help="Tracr's parameters.")]
+Description = Annotated[
+    str, typer.Argument(metavar="DESCRIPTION.json", help="Sizes, vocabulary and output columns.")
+]
+StateDict = Annotated[str, typer.Argument(metavar="FILE", help="A state dict, as safetensors.")]
+Heads = Annotated[int | None, typer.Option(metavar="N", help="The number of heads in a layer.")]
+NormOrder = Annotated[str | None, typer.Option(metavar="NAME", help="pre (norm_first) or post.")]
+Activation = Annotated[
+    str | None, typer.Option(metavar="NAME", help="relu, gelu, gelu-tanh or tanh.")
+]
+Epsilon = Annotated[str | None, typer.Option(metavar="X", help="Of every norm, such as 1e-5.")]
+FinalNorm = Annotated[
+    str | None, typer.Option(metavar="NAME", help="layer or rms, if the tensors do not show it.")
+]
+Mask = Annotated[
+    str, typer.Option(metavar="NAME", help="full, causal, strictly-causal, or a file.")
+]
+
+
+@app.command()
+def tracr(weights: Weights, description: Description, output: Output) -> int:
+    """A model that Tracr compiled."""
+    from exactformer.formats.tracr import load_tracr
+
+    return _write(load_tracr(weights, description), output)
+
+
+@app.command()
+def safetensors(
+    file: StateDict,
+    output: Output,
+    heads: Heads = None,
+    norm_order: NormOrder = None,
+    activation: Activation = None,
+    epsilon: Epsilon = None,
+    final_norm: FinalNorm = None,
+    mask: Mask = "full",
+) -> int:
+    """PyTorch's MultiheadAttention, TransformerEncoderLayer or TransformerEncoder."""
+    from exactformer.arithmetic.real import Real
+    from exactformer.formats.masks import load_pattern
+    from exactformer.formats.state_dict import Architecture, load_state_dict
+    from exactformer.model.patterns import as_pattern
+
+    with located("--epsilon"):
+        exact_epsilon = None if epsilon is None else Real(epsilon)
+    with located("--mask"):
+        pattern = load_pattern(mask) if Path(mask).suffix else as_pattern(mask)
+    architecture = Architecture(
+        heads=heads,
+        pattern=pattern,
+        norm_order=norm_order,
+        activation=activation,
+        epsilon=exact_epsilon,
+        final_norm=final_norm,
+    )
+    model = load_state_dict(file, architecture)
+    names = [layer.name for layer in model.layers]
+    final = "a final norm" if "norm" in names else "no final norm"
+    return _write(model, output, f", with the mask {mask} and {final}")
+
+
+def _write(model: "Model", output: str, details: str = "") -> int:
+    from exactformer.formats.writer import save
+    from exactformer.report.terminal import Terminal
+    from exactformer.report.text import count
+
+    save(model, output)
+    size = f"{count(model.depth, 'layer')} of width {model.width}"
+    Terminal().line(f"Wrote {output}: {size}{details}.")
+    return 0
