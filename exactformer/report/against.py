@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from exactformer.arithmetic.real import Real, enclose
+from exactformer.claims.margins import BITS
 from exactformer.claims.results import Result
 from exactformer.report import findings
 from exactformer.report.findings import Line
@@ -39,10 +41,16 @@ def _row(result: Result) -> list[Cell]:
 def _margin(result: Result) -> str:
     values = result.values
     if "smallest margin" in values:
-        return show(values["smallest margin"])
+        return _short(values["smallest margin"])
     if "margin on the counterexample" in values:  # The search stops there.
-        return f"at most {show(values['margin on the counterexample'])}"
+        return f"at most {_short(values['margin on the counterexample'])}"
     return "no output is required" if values.get("outputs compared") == 0 else "–"
+
+
+def _short(margin: Real) -> str:
+    """Margins are compared by eye, which fractions such as 411941/524288 do not allow."""
+    text = show(margin)
+    return text if len(text) <= 8 else "≈" + enclose(margin, BITS).str(6, radius=False)
 
 
 def _explanation(result: Result) -> Iterator[Line]:
