@@ -42,7 +42,7 @@ def inverse(terms: Terms) -> Terms | None:
     coordinates = _coordinates(terms, order)
     radicands = [r for r, _ in coordinates if r > 1]
     if not radicands:
-        charge(order * order * _words(terms) * 4)
+        charge(4 * (order * _words(terms)) ** 2)
         common, reciprocal, _ = coordinates[1, None].xgcd(_modulus(order))
         return _real_part(reciprocal / common[0], order)
     if len(radicands) > MAX_ROOTS_TO_INVERT:

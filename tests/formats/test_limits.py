@@ -113,6 +113,7 @@ ROOTS = "(" + "+".join(f"sqrt({p})" for p in (2, 3, 5, 7, 11, 13, 17)) + ")"
         "+".join(["3^4000000"] * 100),
         "+".join(["1"] * 60_000),
         "1/cos(2^1000000)",
+        "1/(sqrt(2) + 3^1000000)",
         "1/(exp(exp(exp(exp(9)))) - exp(exp(exp(exp(8)))))",
     ],
     ids=lambda text: text[:20],
