@@ -32,7 +32,7 @@ from exactformer.engine.run import NoAnswer, Run
 from exactformer.errors import Undecided
 from exactformer.model.layers import Attention, FeedForward
 from exactformer.model.model import Embedding, Model, Token
-from exactformer.model.positions import PositionFormulas, position_vector
+from exactformer.model.positions import PositionFormulas, position_vectors
 
 Assignment = dict[str, Any]
 Progress = Callable[[int, int], None]
@@ -205,7 +205,7 @@ class Reduction:
         # Token and position apart, as they are rounded apart.
         vectors = [self._embedding.vector(row.token)]
         if self._model.positions:
-            vectors.append(position_vector(self._model.positions, row.position, self._last + 1))
+            vectors.append(position_vectors(self._model.positions, self._last + 1)[row.position])
         return tuple(key(vector[i]) for i in coordinates for vector in vectors)
 
     def _inputs_with(self, holder: _Row, rival: _Row) -> Iterator[Assignment]:

@@ -12,7 +12,7 @@ from exactformer.engine.linear import MAX_NUMBERS, Algebra, require_room
 from exactformer.errors import InputError, brief, located
 from exactformer.model.layers import Vector
 from exactformer.model.model import Model, Token, as_token
-from exactformer.model.positions import position_vector
+from exactformer.model.positions import position_vectors
 
 Input = Sequence[Token] | Sequence[Vector]
 
@@ -76,5 +76,6 @@ def embed(
     used, which = np.unique(places, return_inverse=True)
     offsets = None
     if model.positions is not None:
-        offsets = [position_vector(model.positions, i, contents.shape[1]) for i in used.tolist()]
+        table = position_vectors(model.positions, contents.shape[1])
+        offsets = [table[i] for i in used.tolist()]
     return Batch(vectors, contents, offsets, which.reshape(places.shape))

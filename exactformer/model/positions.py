@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import TypeAlias
 
 from exactformer.arithmetic.syntax import Formula
+from exactformer.arithmetic.work import Meter
 from exactformer.errors import located
 from exactformer.model.layers import Vector
 
@@ -19,14 +20,17 @@ class PositionFormulas:
 Positions: TypeAlias = tuple[Vector, ...] | PositionFormulas
 
 
-def position_vector(positions: Positions, row: int, length: int) -> Vector:
-    return positions[row] if isinstance(positions, tuple) else _evaluated(positions, row, length)
+def position_vectors(positions: Positions, length: int) -> tuple[Vector, ...]:
+    return positions if isinstance(positions, tuple) else _evaluated(positions, length)
 
 
-@lru_cache(maxsize=1 << 12)
-def _evaluated(positions: PositionFormulas, row: int, length: int) -> Vector:
-    with located(f"positions at i = {row}, n = {length}"):
-        return tuple(column.value(i=row, n=length) for column in positions.columns)
+@lru_cache(maxsize=64)
+def _evaluated(positions: PositionFormulas, length: int) -> tuple[Vector, ...]:
+    meter, rows = Meter(), []  # One meter, as if all the rows were written in a file.
+    for row in range(length):
+        with located(f"positions at i = {row}, n = {length}"):
+            rows.append(tuple(column.value(meter, i=row, n=length) for column in positions.columns))
+    return tuple(rows)
 
 
 def sinusoids(size: int) -> list[str]:

@@ -138,6 +138,11 @@ def test_the_numbers_of_a_file_share_one_limit():
     assert message.startswith("positions[4][0]: cannot read")
 
 
+def test_the_values_of_position_formulas_share_one_limit():
+    model = model_from_json(positions([]) | {"positions": {"formulas": ["2^(4000000 + i)"]}})
+    assert refusal(xf.run, model, [[0]] * 100).startswith("positions at i = 4, n = 100")
+
+
 def test_the_sparse_matrices_of_a_file_share_one_limit():
     huge = {"weight": {"shape": [2**20, 2**20], "entries": []}}
     layers = [{"type": "feedforward", "hidden": huge, "output": huge}] * 1000
