@@ -19,7 +19,10 @@ if TYPE_CHECKING:
     from exactformer.claims.theorems import each, theorem
     from exactformer.engine.run import NoAnswer, Run, run
     from exactformer.errors import InputError, Undecided
+    from exactformer.formats.pytorch import from_torch
     from exactformer.formats.reader import load
+    from exactformer.formats.torch_export import to_torch
+    from exactformer.formats.tracr_live import from_tracr
     from exactformer.formats.writer import save
     from exactformer.model.forms import Form, relu, sweep
     from exactformer.model.model import Model
@@ -28,9 +31,9 @@ if TYPE_CHECKING:
 __all__ = [
     "Budget", "Claim", "Form", "Head", "InputError", "Integer", "Model", "Network", "NoAnswer",
     "Precision", "Proof", "Rational", "Real", "Result", "Run", "Statement", "Undecided",
-    "box", "check", "circle", "distinct", "each", "eq", "evaluate", "forall", "functions", "ge",
-    "gt", "le", "load", "lookup", "lt", "ne", "permutations", "precision", "relu", "run", "save",
-    "sequences", "sweep", "theorem",
+    "box", "check", "circle", "distinct", "each", "eq", "evaluate", "forall", "from_torch",
+    "from_tracr", "functions", "ge", "gt", "le", "load", "lookup", "lt", "ne", "permutations",
+    "precision", "relu", "run", "save", "sequences", "sweep", "theorem", "to_torch",
 ]  # fmt: skip
 
 # Each name is imported on first use, so that `exactformer --help` waits for no numeric library.
@@ -50,7 +53,10 @@ _HOMES = {
     "claims.theorems": "each theorem",
     "engine.run": "NoAnswer Run run",
     "errors": "InputError Undecided",
+    "formats.pytorch": "from_torch",
     "formats.reader": "load",
+    "formats.torch_export": "to_torch",
+    "formats.tracr_live": "from_tracr",
     "formats.writer": "save",
     "model.forms": "Form relu sweep",
     "model.model": "Model",

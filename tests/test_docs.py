@@ -21,7 +21,7 @@ BLOCK = re.compile(r"(?:^`(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.
 PYTHON = shlex.quote(sys.executable)
 PRELUDE = f"""
 exactformer() {{ {PYTHON} -m exactformer "$@"; }}
-pytest() {{ {PYTHON} -m pytest "$@"; }}
+pytest() {{ {PYTHON} -m pytest -p exactformer.pytest_plugin "$@"; }}
 python() {{ {PYTHON} "$@"; }}
 """
 
@@ -32,6 +32,7 @@ def page_name(page):
 
 def execute(arguments, folder):
     environment = os.environ | {"PYTHONPATH": str(ROOT), "PYTHONUTF8": "1"}
+    environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # The plugin is named, installed or not.
     return subprocess.run(
         arguments,
         cwd=folder,

@@ -9,6 +9,7 @@ from exactformer.arithmetic.real import Real
 from exactformer.bits.search import Widths
 from exactformer.bits.survey import Magnitudes
 from exactformer.claims.results import Expectation, Result, Verdict
+from exactformer.displayed import Displayed
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,8 @@ class Exponents:
     """The least IEEE-style exponent field that has this range."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Precision:
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Precision(Displayed):
     id: str
     title: str
     expected: Expectation

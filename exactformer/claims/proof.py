@@ -188,7 +188,8 @@ def model_of(proof: Proof, name: str | None, given: Mapping[str, Any]) -> Model:
     if name not in builders:
         raise unknown(f"model or claim of {proof.name}", name, builders)
     defaults = claims[name]._defaults if name in claims else {}
-    return as_model(_call(builders[name], _settings(proof, {**defaults, **given})))
+    build, settings = builders[name], _settings(proof, {**defaults, **given})
+    return as_model(_call(build, settings))
 
 
 def _settings(proof: Proof, given: Mapping[str, Any]) -> Settings:

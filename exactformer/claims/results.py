@@ -7,6 +7,7 @@ from typing import Any, Literal, NoReturn
 
 from exactformer.certificates.certificate import Certificate
 from exactformer.claims.domains import Digits
+from exactformer.displayed import Displayed
 from exactformer.engine.departure import Comparison
 from exactformer.engine.inputs import Input
 
@@ -62,8 +63,8 @@ class TwinResult:
     outcome: Outcome
 
 
-@dataclass(frozen=True, kw_only=True)
-class Result(Outcome):
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Result(Displayed, Outcome):
     id: str
     title: str
     note: str

@@ -13,13 +13,17 @@ from exactformer.claims.proof import Claim, Settings, model_of, settings_of
 from exactformer.claims.reduction import Progress
 from exactformer.claims.results import Result
 from exactformer.cli import targets
+from exactformer.cli.against import Request, prepare
 from exactformer.cli.outputs import Outputs
 from exactformer.cli.progress import working
 from exactformer.engine.forward import forward
 from exactformer.engine.inputs import embed
 from exactformer.errors import InputError, located
-from exactformer.formats.reader import load, load_input
+from exactformer.formats.inputs import load_input
+from exactformer.formats.masks import load_pattern, with_pattern
+from exactformer.formats.reader import load
 from exactformer.formats.writer import save
+from exactformer.report.against import show_lengths
 from exactformer.report.as_json import claim_document, dumps, precision_document, series_document
 from exactformer.report.passes import UNDECIDED, describe_pass
 from exactformer.report.terminal import Terminal
@@ -55,15 +59,24 @@ def list_proofs(names: Sequence[str], as_json: bool) -> int:
 
 
 def check(
-    names: Sequence[str], assignments: Sequence[str], outputs: Outputs, **options: Any
+    names: Sequence[str],
+    assignments: Sequence[str],
+    request: Request,
+    outputs: Outputs,
+    **options: Any,
 ) -> int:
     arithmetic_named(options["arithmetic"])  # Bad input is refused before any work is done.
-    grids = targets.grids(targets.claims_of(names), assignments)
+    if request.reference is None:
+        against, grids = None, targets.grids(targets.claims_of(names), assignments)
+    else:
+        against, grids = prepare(request, names, assignments, options)
 
     def each(claim: Claim, grid: Sequence[Settings], progress: Progress) -> Iterator[Result]:
-        return (check_claim(claim, settings, progress=progress, **options) for settings in grid)
+        check_at = against.check if against else partial(check_claim, claim)
+        return (check_at(settings, progress=progress, **options) for settings in grid)
 
-    by_claim = _work_through(grids, each, None if outputs.json else Terminal.claim)
+    show = show_lengths if against else Terminal.claim
+    by_claim = _work_through(grids, each, None if outputs.json else show)
     results = [result for found in by_claim for result in found]
     outputs.write_check(results)
     outputs.write_certificates(dict(zip(grids, by_claim, strict=True)))
@@ -75,10 +88,17 @@ def check(
 
 
 def precision(
-    names: Sequence[str], assignments: Sequence[str], outputs: Outputs, **options: Any
+    names: Sequence[str],
+    assignments: Sequence[str],
+    request: Request,
+    outputs: Outputs,
+    **options: Any,
 ) -> int:
     settings = Options(**options)
-    grids = targets.grids(targets.claims_of(names, wanted=is_about_precision), assignments)
+    if request.reference is None:
+        grids = targets.grids(targets.claims_of(names, wanted=is_about_precision), assignments)
+    else:
+        _, grids = prepare(request, names, assignments, options)
     if outputs.plot and (len(grids) > 1 or not _one_varies(*grids.values())):
         raise InputError("--plot draws one claim against one parameter, as in --set n=2..64")
     by_claim = _work_through(
@@ -131,12 +151,15 @@ def _status(results: Sequence[Result | Precision]) -> int:
 def run(
     model_file: str,
     input_file: str,
+    mask_file: str | None,
     arithmetic: str,
     with_trace: bool,
     as_json: bool,
     budget: Budget,
 ) -> int:
     numbers, model = arithmetic_named(arithmetic), load(model_file)
+    if mask_file is not None:
+        model = with_pattern(model, load_pattern(mask_file))
     batch = embed(model, [load_input(input_file, model)])
     with located(model_file), spending(budget):
         document = describe_pass(forward(model, batch, numbers), with_trace=with_trace)

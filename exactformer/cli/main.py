@@ -9,6 +9,7 @@ from typing import NoReturn
 import typer
 
 from exactformer.budget import Budget
+from exactformer.cli import importing
 from exactformer.cli import options as o
 from exactformer.cli.blame import explain
 from exactformer.errors import Undecided, printable
@@ -20,6 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.add_typer(importing.app, name="import")
 
 
 @app.command("list")
@@ -34,6 +36,9 @@ def list_proofs(targets: o.Targets = None, json: o.Json = False) -> int:
 def check(
     targets: o.Targets = None,
     assignments: o.Set = None,
+    against: o.Against = None,
+    lengths: o.Lengths = None,
+    tolerance: o.Tolerance = None,
     arithmetic: o.Arithmetic = "exact",
     accumulator: o.Accumulator = None,
     divide_last: o.DivideLast = False,
@@ -56,10 +61,12 @@ def check(
     is undecided; else 0.
     """
     from exactformer.cli import commands, outputs
+    from exactformer.cli.against import Request
 
     return commands.check(
         targets or [],
         assignments or [],
+        Request(against, lengths, tolerance),
         outputs.Outputs(json, html, csv, latex, certificates=certificates),
         arithmetic=_with_options(arithmetic, accumulator, divide_last),
         method=method,
@@ -85,6 +92,9 @@ def replay(file: o.CertificateFile, scripts: o.Scripts = None, json: o.Json = Fa
 def precision(
     targets: o.Targets = None,
     assignments: o.Set = None,
+    against: o.Against = None,
+    lengths: o.Lengths = None,
+    tolerance: o.Tolerance = None,
     accumulator: o.Accumulator = None,
     divide_last: o.DivideLast = False,
     json: o.Json = False,
@@ -103,10 +113,12 @@ def precision(
 ) -> int:
     """Find how many bits a claim needs, and which formats it survives."""
     from exactformer.cli import commands, outputs
+    from exactformer.cli.against import Request
 
     return commands.precision(
         targets or [],
         assignments or [],
+        Request(against, lengths, tolerance),
         outputs.Outputs(json, html, csv, latex, plot),
         accumulator=accumulator,
         divide_last=divide_last,
@@ -128,6 +140,7 @@ def _with_options(arithmetic: str, accumulator: str | None, divide_last: bool) -
 def run(
     model: o.ModelFile,
     input: o.InputFile,
+    mask: o.Mask = None,
     arithmetic: o.Arithmetic = "exact",
     accumulator: o.Accumulator = None,
     divide_last: o.DivideLast = False,
@@ -141,7 +154,7 @@ def run(
 
     budget = Budget(bits=max_bits, layers=max_layers)
     arithmetic = _with_options(arithmetic, accumulator, divide_last)
-    return commands.run(model, input, arithmetic, trace, json, budget)
+    return commands.run(model, input, mask, arithmetic, trace, json, budget)
 
 
 @app.command()

@@ -36,6 +36,14 @@ Arithmetic = Annotated[
         "fixed:BITS, mpmath:BITS, numpy:float64 or numpy:float32.",
     ),
 ]
+Against = Annotated[
+    str | None,
+    _option("--against", "FILE.py:FUNCTION", "Compare TARGET, a model file, with this function."),
+]
+Lengths = Annotated[str | None, _option("--lengths", "A..B", "The lengths for --against.")]
+Tolerance = Annotated[
+    str | None, _option("--tolerance", "X", "For --against: an absolute bound on a number's error.")
+]
 Accumulator = Annotated[str | None, _option("--accumulator", "FORMAT", "A wider format for sums.")]
 DivideLast = Annotated[bool, _option("--divide-last", None, "Divide softmax after the sum.")]
 
@@ -59,6 +67,7 @@ Scripts = Annotated[
     ),
 ]
 Output = Annotated[str, _option("--output -o", "FILE", "The file to write.")]
+Mask = Annotated[str | None, _option("--mask", "FILE", "A pattern for every attention layer.")]
 Trace = Annotated[bool, _option("--trace", None, "Show scores, choices, margins and ties.")]
 
 Method = Annotated[str, _option("--method", "NAME", "auto, enumeration or reduction.")]

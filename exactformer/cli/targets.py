@@ -14,6 +14,7 @@ from pathlib import Path
 from exactformer import proofs
 from exactformer.claims.proof import Claim, Proof, Settings, settings_of
 from exactformer.errors import InputError, brief, located, unknown
+from exactformer.formats.files import read_bytes
 
 MAX_COMBINATIONS = 100_000
 Choices = Mapping[str, Sequence[str]]
@@ -37,6 +38,8 @@ def find(target: str) -> tuple[list[Proof], str | None]:
 def _script(path: Path) -> list[Proof]:
     if not path.is_file():
         raise InputError(f"{path}: there is no such file")
+    if b"\0" in read_bytes(path):  # Python's own error for UTF-16 names no file.
+        raise InputError(f"{path}: it is not UTF-8 text; save it as UTF-8")
     sys.path.insert(0, str(path.resolve().parent))  # As Python does for the scripts that it runs.
     with redirect_stdout(sys.stderr):
         names = runpy.run_path(str(path), run_name="__proof__")

@@ -12,6 +12,7 @@ import numpy as np
 from exactformer.arithmetic.base import Array, Indices, Mask, Value
 from exactformer.arithmetic.catalogue import arithmetic_named
 from exactformer.arithmetic.real import ZERO, Real
+from exactformer.displayed import Displayed
 from exactformer.engine.attention import Block, HeadTrace, Ranking
 from exactformer.engine.forward import Trace, forward
 from exactformer.engine.inputs import as_input, embed
@@ -58,7 +59,7 @@ class ByRow(Sequence[T]):
         return repr(self[:])
 
 
-class Run:
+class Run(Displayed):
     """A forward pass on one input. `run["name"]` or `run[0]` is the stage after that layer."""
 
     def __init__(self, trace: Trace, index: int) -> None:
@@ -124,7 +125,7 @@ class Run:
         return ByRow(self._length, lambda row: tuple(map(self._number, mine[_place(rows, row)])))
 
 
-class Stage:
+class Stage(Displayed):
     """The rows after one layer. `stage["name"][i]` is a named coordinate or form of row i."""
 
     def __init__(self, run: Run, step: Step) -> None:

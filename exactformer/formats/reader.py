@@ -6,7 +6,6 @@ from typing import Any
 
 from exactformer.arithmetic.real import ZERO, Real
 from exactformer.arithmetic.syntax import Formula
-from exactformer.engine.inputs import Input, as_input
 from exactformer.errors import InputError, brief, located, unknown
 from exactformer.formats.files import read_json
 from exactformer.formats.nodes import Node
@@ -35,17 +34,6 @@ def load(path: str | os.PathLike[str]) -> Model:
     """Read a model file."""
     with located(str(path)):
         return model_from_json(read_json(path))
-
-
-def load_input(path: str, model: Model) -> Input:
-    with located("standard input" if path == "-" else path):
-        document = Node(read_json(path), "input")
-        if model.embedding:
-            tokens = [item.convert(as_token) for item in document.items()]
-            for item, token in zip(document.items(), tokens, strict=True):
-                item.convert(model.embedding.vector, token)
-            return as_input(model, tokens)
-        return as_input(model, [row.vector(model.width) for row in document.items()])
 
 
 def model_from_json(data: Any) -> Model:

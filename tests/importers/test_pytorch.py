@@ -3,6 +3,7 @@
 import json
 from fractions import Fraction
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -224,3 +225,9 @@ def test_a_model_file_keeps_every_bit(tmp_path):
     exact = np.vectorize(Fraction)(module.layers[0].linear1.weight.detach().numpy().T)
     assert [[Fraction(x) for x in row] for row in weight] == exact.tolist()
     assert_agrees(xf.load(path), rows(), module(rows()))
+
+
+def test_the_manuals_example_runs(capsys):
+    page = (Path(__file__).parents[2] / "docs" / "pytorch.md").read_text(encoding="utf-8")
+    exec(page.split("```text")[1].split("```")[0], {})
+    assert "tensor([" in capsys.readouterr().out

@@ -15,6 +15,7 @@ import sympy
 import exactformer as xf
 
 proof = xf.Proof("mine", n=xf.Integer(min=2, default=9))
+proof.__test__ = False  # Its claims are material for the tests below.
 
 def model(n):
     net = xf.Network()
