@@ -61,10 +61,10 @@ class Survey:
 def survey(instance: Instance, *, briefly: bool) -> Survey:
     domain = instance.statement.domain
     count = min(domain.size, FEW_INPUTS if len(domain.radices) < 200 else 2)
-    inputs, traces = _run(instance, count)
+    inputs, traces = _run(instance, count, instance.only_row)
     outputs = _output_bits(traces)
-    if outputs and count < domain.size <= MAX_INPUTS and not briefly:
-        inputs, traces = _run(instance, domain.size)
+    if outputs and domain.size <= (count if briefly else MAX_INPUTS):
+        inputs, traces = _run(instance, domain.size, None)
         outputs = _output_bits(traces)
     whole = outputs is not None and len(inputs) == domain.size
     # A family's idle members are skipped, so that their numbers are not seen.
@@ -81,7 +81,7 @@ def survey(instance: Instance, *, briefly: bool) -> Survey:
     )
 
 
-def _run(instance: Instance, count: int) -> tuple[list[Input], list[Trace]]:
+def _run(instance: Instance, count: int, only_row: int | None) -> tuple[list[Input], list[Trace]]:
     domain = instance.statement.domain
     indices = [i * (domain.size - 1) // max(1, count - 1) for i in range(count)]
     cases = [domain.element(domain.digits(index)) for index in indices]
@@ -89,7 +89,7 @@ def _run(instance: Instance, count: int) -> tuple[list[Input], list[Trace]]:
     alike = [list(group) for _, group in groupby(inputs, len)]
     batches = [group[i : i + size] for group in alike for i in range(0, len(group), size)]
     return inputs, [
-        forward(model, embed(model, batch), EXACT, only_row=instance.only_row)
+        forward(model, embed(model, batch), EXACT, only_row=only_row)
         for model in instance.models
         for batch in batches
     ]
@@ -105,7 +105,8 @@ def _all_numbers(trace: Trace) -> Sequence[Real]:
 
 
 def _output_bits(traces: Sequence[Trace]) -> Bits | None:
-    outputs = [x for trace in traces for x in _distinct(trace, trace.steps[-1].state)]
+    arrays = [(trace, x) for trace in traces for x in (trace.steps[-1].state, trace.logits)]
+    outputs = [x for trace, array in arrays if array is not None for x in _distinct(trace, array)]
     return None if any(trace.undecided.any() for trace in traces) else _bits(outputs)
 
 
@@ -124,8 +125,9 @@ def _bits(numbers: Sequence[Real]) -> Bits | None:
 
 def _reproduction(instance: Instance, inputs: Sequence[Input], traces: Sequence[Trace]) -> Instance:
     def outputs(run: Run) -> list[object]:
-        row = instance.only_row
-        return [*run.output.rows] if row is None else [run.output.rows[row]]
+        trace, index = run._trace, run._index
+        arrays = [x[index] for x in (trace.steps[-1].state, trace.logits) if x is not None]
+        return [run._number(element) for array in arrays for element in array.flat]
 
     exact = [
         [outputs(Run(x, i)) for x in traces if x.model is model for i in range(len(x.undecided))]

@@ -54,7 +54,7 @@ class Collision:
 class Comparison:
     inputs_compared: int
     value: Departure | None
-    """The first entry of a state that is not finite, or else the first that is not exact."""
+    """The first state entry or logit that is not finite, or else the first that is not exact."""
     decision: Departure | None
     """The first hardmax that attends to other rows, or else the first label that differs."""
     collision: Collision | None
@@ -103,15 +103,17 @@ class _Pair:
         )
 
     def values(self, finite: bool) -> Iterator[Departure]:
-        names = ["input", *(layer.name for layer in self.exact.model.layers)]
-        for depth, (name, step) in enumerate(zip(names, self.found.steps, strict=True)):
-            for at, element in np.ndenumerate(step.state[self.index]):
+        names = ["input", *(layer.name for layer in self.exact.model.layers), "readout"]
+        last = len(self.exact.steps) - 1
+        stages = zip(names, _arrays(self.exact), _arrays(self.found), strict=False)
+        for depth, (name, exact_array, found_array) in enumerate(stages):
+            for at, element in np.ndenumerate(found_array[self.index]):
                 found = self.found.arithmetic.value(element)
                 if isinstance(found, Real) != finite:
                     continue
-                exact = self.exact.arithmetic.value(self.exact.steps[depth].state[self.index][at])
+                exact = self.exact.arithmetic.value(exact_array[self.index][at])
                 if not same([exact], [found]):
-                    row = int(step.rows[at[0]])
+                    row = int(self.exact.steps[min(depth, last)].rows[at[0]])
                     yield Departure(
                         input=self.input,
                         layer=name,
@@ -119,8 +121,8 @@ class _Pair:
                         column=at[1],
                         exact=exact,
                         found=found,
-                        cause=CAUSE_OF[self.watched.steps[depth].state[0][at].mishap],
-                        attention=self._map(depth, 0, row, [row]),
+                        cause=CAUSE_OF[_arrays(self.watched)[depth][0][at].mishap],
+                        attention=self._map(min(depth, last), 0, row, [row]),
                     )
 
     def decisions(self) -> Iterator[Departure]:
@@ -218,6 +220,11 @@ class _Pair:
 
     def _map(self, depth: int, head: int, row: int, around: Sequence[int]) -> AttentionMap | None:
         return attention_map(self.exact, self.found, self.index, depth, head, row, around)
+
+
+def _arrays(trace: Trace) -> list[Array]:
+    """Each state, and then the logits if there are any."""
+    return [step.state for step in trace.steps] + ([] if trace.logits is None else [trace.logits])
 
 
 def _candidates(decoded: Any) -> list[Any]:

@@ -13,9 +13,8 @@ from sympy.printing.mathml import MathMLPresentationPrinter
 from exactformer.bits.results import Precision
 from exactformer.bits.scaling import series_of
 from exactformer.claims.results import Result
-from exactformer.errors import printable
 from exactformer.report import findings, plots, tables, widths
-from exactformer.report.findings import Line
+from exactformer.report.markup import lines_markup, table_markup, tag, tone
 from exactformer.report.text import at, count
 
 MAX_DETAILED = 12
@@ -23,38 +22,41 @@ MAX_DETAILED = 12
 
 
 def check_page(results: Sequence[Result]) -> str:
-    body = [_tag("p", findings.summary(results))]
+    body = [tag("p", findings.summary(results))]
     if len(results) > 1:
-        body.append(_table(tables.check_table(results)))
+        body.append(table_markup(tables.check_table(results)))
     for name, group in groupby(results, lambda result: result.id):
         grid = list(group)
-        body += [_tag("h2", name), _tag("p", grid[0].title, "claim")]
+        body += [tag("h2", name), tag("p", grid[0].title, "claim")]
         body += map(_math, findings.formulas(grid[0]))
         notable = grid if len(grid) <= MAX_DETAILED else [x for x in grid if not x.holds]
         for result in notable[:MAX_DETAILED]:
-            body.append(_tag("h3", findings.verdict(result), _tone(result)))
-            body += [_lines(findings.findings(result)), *_attention(result)]
+            body.append(tag("h3", findings.verdict(result), tone(result)))
+            body += [lines_markup(findings.findings(result)), *_attention(result)]
     return _page("Check report", body)
 
 
 def precision_page(claims: Sequence[Sequence[Precision]]) -> str:
     body: list[str] = []
     for reports in claims:
-        body += [_tag("h2", reports[0].id), _tag("p", reports[0].title, "claim")]
+        body += [tag("h2", reports[0].id), tag("p", reports[0].title, "claim")]
         if reports[0].bound_formula is not None:
             body += [
-                _tag("p", "Bound on the bits, from a formula:"),
+                tag("p", "Bound on the bits, from a formula:"),
                 _math(reports[0].bound_formula),
             ]
         if len(reports) == 1:
-            body += [_tag("h3", widths.headline(reports[0])), _lines(widths.findings(reports[0]))]
+            body += [
+                tag("h3", widths.headline(reports[0])),
+                lines_markup(widths.findings(reports[0])),
+            ]
             body += [*_magnitudes(reports), *_failures(reports[0].formats.items())]
         for series in series_of(reports):
-            body += [_tag("h3", "Bits against size"), _lines(widths.series_findings(series))]
+            body += [tag("h3", "Bits against size"), lines_markup(widths.series_findings(series))]
             body.append(
                 _figure(partial(plots.bits_against_size, series=series), "Bits against size")
             )
-            body += [_table(tables.series_table(series)), *_magnitudes(series.reports)]
+            body += [table_markup(tables.series_table(series)), *_magnitudes(series.reports)]
             firsts = series.first_failures.items()
             body += _failures((name, report.formats[name]) for name, report in firsts if report)
     return _page("Precision report", body)
@@ -62,7 +64,7 @@ def precision_page(claims: Sequence[Sequence[Precision]]) -> str:
 
 def _magnitudes(reports: Sequence[Precision]) -> Iterator[str]:
     for report in [each for each in reports if each.magnitudes][-1:]:
-        yield _tag("h3", "Magnitude by layer")
+        yield tag("h3", "Magnitude by layer")
         caption = f"The exact run, on {count(report.inputs_surveyed, 'input')}"
         yield _figure(partial(plots.magnitude_by_layer, report=report), caption)
 
@@ -70,8 +72,8 @@ def _magnitudes(reports: Sequence[Precision]) -> Iterator[str]:
 def _failures(formats: Iterable[tuple[str, Result]]) -> Iterator[str]:
     for name, result in formats:
         if not result.holds:
-            yield _tag("h3", f"{name} is {result.verdict}{at(result.parameters)}", "fails")
-            yield _lines(widths.failure(result))
+            yield tag("h3", f"{name} is {result.verdict}{at(result.parameters)}", "fails")
+            yield lines_markup(widths.failure(result))
             yield from _attention(result)
 
 
@@ -91,40 +93,17 @@ def _page(title: str, body: Sequence[str]) -> str:
         '<meta charset="utf-8">',
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        _tag("title", f"exactformer: {title}"),
+        tag("title", f"exactformer: {title}"),
         f"<style>\n{style}</style>",
     ]
     parts = ["<!doctype html>", '<html lang="en">', "<head>", *head, "</head>", "<body>"]
-    return "\n".join([*parts, _tag("h1", title), *body, "</body>", "</html>", ""])
-
-
-def _tag(name: str, text: str, kind: str = "") -> str:
-    """The one place where text enters the page."""
-    attributes = f' class="{kind}"' if kind else ""
-    return f"<{name}{attributes}>{escape(printable(text))}</{name}>"
-
-
-def _lines(lines: Iterable[Line]) -> str:
-    return "<dl>" + "\n".join(_tag("dt", name) + _tag("dd", text) for name, text in lines) + "</dl>"
-
-
-def _table(table: tables.Table) -> str:
-    rows = [[_tag("th", cell) for cell in table.header]]
-    rows += [[_tag("td", cell) for cell in row] for row in table.rows]
-    grid = "\n".join(f"<tr>{''.join(cells)}</tr>" for cells in rows)
-    return f'<div class="scroll"><table>{grid}</table></div>' + _tag(
-        "p", " ".join(table.notes), "note"
-    )
+    return "\n".join([*parts, tag("h1", title), *body, "</body>", "</html>", ""])
 
 
 def _figure(drawing: plots.Drawing, caption: str) -> str:
     source = "data:image/svg+xml;base64," + b64encode(plots.render(drawing)).decode()
     image = f'<img src="{source}" alt="{escape(caption)}">'
-    return f"<figure>{image}{_tag('figcaption', caption, 'note')}</figure>"
-
-
-def _tone(result: Result) -> str:
-    return "fails" if result.surprising else "holds" if result.holds else "open"
+    return f"<figure>{image}{tag('figcaption', caption, 'note')}</figure>"
 
 
 def _math(formula: Any) -> str:

@@ -8,8 +8,8 @@ from exactformer.engine.layers import Step
 from exactformer.engine.run import Run, Stage, decode
 from exactformer.errors import Undecided, printable
 from exactformer.report import findings, widths
-from exactformer.report.html import _lines, _table, _tag, _tone
-from exactformer.report.passes import _attention
+from exactformer.report.markup import lines_markup, table_markup, tag, tone
+from exactformer.report.passes import describe_row
 from exactformer.report.tables import Table
 from exactformer.report.text import at, count, show
 
@@ -72,42 +72,44 @@ def _headline(shown: Shown) -> str:
 
 
 def _result(result: Result) -> Iterator[str]:
-    yield _tag("h3", _headline(result), "open" if result.unsettled else _tone(result))
-    yield _lines([*findings.statement(result), *findings.findings(result)])
+    yield tag("h3", _headline(result), "open" if result.unsettled else tone(result))
+    yield lines_markup([*findings.statement(result), *findings.findings(result)])
 
 
 def _precision(report: Precision) -> Iterator[str]:
-    yield _tag("h3", _headline(report), "fails" if report.surprising else "")
-    yield _lines([*([("Claim", report.title)] if report.title else []), *widths.findings(report)])
+    yield tag("h3", _headline(report), "fails" if report.surprising else "")
+    yield lines_markup(
+        [*([("Claim", report.title)] if report.title else []), *widths.findings(report)]
+    )
     for name, result in report.formats.items():
         if not result.holds:
-            yield _folded(f"{name} is {result.verdict}", [_lines(widths.failure(result))])
+            yield _folded(f"{name} is {result.verdict}", [lines_markup(widths.failure(result))])
 
 
 def _run(run: Run) -> Iterator[str]:
     layers = run._trace.model.layers
-    yield _tag("h3", f"A run {_headline(run)}")
+    yield tag("h3", f"A run {_headline(run)}")
     yield _folded("Input", _stage(run.input))
     for layer in layers[:MAX_LAYERS]:
         yield _folded(f"Layer {layer.name}", _stage(run[layer.name]))
-    yield from (_tag("p", note, "note") for note in _left_out(len(layers), MAX_LAYERS, "layer"))
-    yield _folded("Output", [_table(_state(run, run._trace.steps[-1]))], is_open=True)
+    yield from (tag("p", note, "note") for note in _left_out(len(layers), MAX_LAYERS, "layer"))
+    yield _folded("Output", [table_markup(_state(run, run._trace.steps[-1]))], is_open=True)
 
 
 def _stage(stage: Stage) -> Iterator[str]:
     heads = len(stage._step.heads)
     for head in range(min(heads, MAX_HEADS)):
-        yield _tag("p", f"Head {head}", "note")
-        yield _table(_choices(stage, head))
-    yield from (_tag("p", note, "note") for note in _left_out(heads, MAX_HEADS, "head"))
+        yield tag("p", f"Head {head}", "note")
+        yield table_markup(_choices(stage, head))
+    yield from (tag("p", note, "note") for note in _left_out(heads, MAX_HEADS, "head"))
     if heads:
-        yield _tag("p", "The rows after the layer", "note")
-    yield _table(_state(stage._run, stage._step))
+        yield tag("p", "The rows after the layer", "note")
+    yield table_markup(_state(stage._run, stage._step))
 
 
 def _choices(stage: Stage, head: int) -> Table:
     rows = stage._step.rows.tolist()
-    found = {rows[place]: _attention(stage, head, rows[place]) for place in _ends(len(rows))}
+    found = {rows[place]: describe_row(stage, head, rows[place]) for place in _ends(len(rows))}
     names = [
         x for x in _HEAD_COLUMNS if any(row.get(x) not in (None, []) for row in found.values())
     ]
@@ -151,4 +153,4 @@ def _left_out(total: int, shown: int, noun: str) -> list[str]:
 
 
 def _folded(title: str, body: Iterable[str], *, is_open: bool = False) -> str:
-    return f"<details{' open' * is_open}>{_tag('summary', title)}{''.join(body)}</details>"
+    return f"<details{' open' * is_open}>{tag('summary', title)}{''.join(body)}</details>"

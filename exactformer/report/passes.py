@@ -37,10 +37,10 @@ def _decoded(trace: Trace, row: int) -> Any:
 
 
 def _head(stage: Stage, head: int, rows: Sequence[int]) -> list[dict[str, Any]]:
-    return [{"row": row, **_attention(stage, head, row)} for row in rows]
+    return [{"row": row, **describe_row(stage, head, row)} for row in rows]
 
 
-def _attention(stage: Stage, head: int, row: int) -> dict[str, Any]:
+def describe_row(stage: Stage, head: int, row: int) -> dict[str, Any]:
     described: dict[str, Any] = {}
     try:
         scores = stage.scores(row, head)

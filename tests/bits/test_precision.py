@@ -157,3 +157,12 @@ def test_a_sweep_notices_the_sizes_at_which_a_claim_is_simply_false():
     reports = list(sweep(at_most_one, [{"n": n} for n in range(1, 18)], Options(margin=0), None))
     assert [x.parameters["n"] for x in reports if x.surprising] == [3]
     assert series_of(reports)[0].first_failures["float64"] is reports[2]
+
+
+def test_the_readout_counts_as_output():
+    net = xf.Network()
+    (x,) = net.coords(x=1)
+    net.readout(x / 3)
+    claim = claim_about(net, [[[1]]], lambda run, x: xf.gt(run.label, 0))
+    assert xf.precision(claim).bit_exact_floats is None
+    assert xf.check(claim, arithmetic="float16").departure.value.layer == "readout"
