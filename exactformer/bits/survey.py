@@ -85,7 +85,7 @@ def _run(instance: Instance, count: int, only_row: int | None) -> tuple[list[Inp
     domain = instance.statement.domain
     indices = [i * (domain.size - 1) // max(1, count - 1) for i in range(count)]
     cases = [domain.element(domain.digits(index)) for index in indices]
-    inputs, size = instance.inputs(cases), instance.batch_size(cases[0], EXACT)
+    inputs, size = instance.inputs(cases), instance.batch_size(EXACT)
     alike = [list(group) for _, group in groupby(inputs, len)]
     batches = [group[i : i + size] for group in alike for i in range(0, len(group), size)]
     return inputs, [

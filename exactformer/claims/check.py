@@ -124,7 +124,7 @@ def _departure(instance: Instance, arithmetic: Arithmetic, outcome: Outcome) -> 
     if outcome.counterexample:
         inputs = outcome.counterexample.inputs
     else:
-        affordable = instance.batch_size(instance.first_cases(1)[0], EXACT) // 8
+        affordable = instance.batch_size(EXACT) // 8
         inputs = instance.inputs(instance.first_cases(min(MAX_INPUTS_COMPARED, affordable or 1)))
     try:
         return compare_with_exact(instance.models, inputs, arithmetic, instance.only_row)

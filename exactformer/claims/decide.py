@@ -192,7 +192,7 @@ class _Trial:
         return self.judge.finish()
 
     def batches(self, all_digits: Iterator[Digits]) -> Iterator[list[Digits]]:
-        largest = self.instance.batch_size(self.instance.first_cases(1)[0], self.arithmetic)
+        largest = self.instance.batch_size(self.arithmetic)
         size = FIRST_BATCH
         while batch := list(islice(all_digits, min(size, largest))):
             yield batch

@@ -69,9 +69,12 @@ class Instance:
             inputs = [as_input(model, each) for each in inputs]
         return inputs
 
-    def batch_size(self, case: Case, arithmetic: Arithmetic) -> int:
+    def batch_size(self, arithmetic: Arithmetic) -> int:
+        """Judged by the first case and the last, as inputs of varying length grow in between."""
+        domain = self.statement.domain
+        last = domain.element(tuple(radix - 1 for radix in domain.radices))
         rows = 1 if self.models and self.only_row is not None else None
-        lengths = map(len, self.inputs([case]))
+        lengths = map(len, self.inputs([*self.first_cases(1), last]))
         sizes = [batch_size(m, length, arithmetic, rows) for length in lengths for m in self.models]
         return min([8192, *sizes])
 

@@ -74,6 +74,8 @@ class Proof:
         self.name, self.title, self.parameters = _identifier(name), title, parameters
         self._claims: dict[str, Claim] = {}
         self._models: dict[str, Callable[..., Any]] = {}
+        self._unused: dict[object, str] = {}
+        """Decorators that were never applied, such as a bare `@proof.claim` leaves behind."""
         for each, parameter in parameters.items():
             if not isinstance(parameter, Parameter) or each == "model":
                 raise InputError(f"{each} must be an xf.Integer or xf.Rational, not named model")
@@ -113,6 +115,7 @@ class Proof:
                 )
 
         def register(function: Callable[..., Any]) -> Claim:
+            self._unused.pop(register, None)
             first, _, rest = (inspect.getdoc(function) or "").partition("\n\n")
             claim = Claim(
                 proof=self,
@@ -132,6 +135,7 @@ class Proof:
                 raise InputError(f"there are two claims named {claim.id}")
             return claim
 
+        self._unused[register] = getattr(models[0], "__name__", "a claim") if models else "a claim"
         return register
 
     def __getitem__(self, name: str) -> Claim:
@@ -140,6 +144,10 @@ class Proof:
         return self._claims[name]
 
     def __iter__(self) -> Iterator[Claim]:
+        for name in self._unused.values():  # Or the claim would go unchecked, without a word.
+            raise InputError(
+                f"{self.name}: {name} is not registered; write @proof.claim(…) with brackets"
+            )
         return iter(self._claims.values())
 
     def __repr__(self) -> str:

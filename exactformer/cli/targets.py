@@ -29,6 +29,10 @@ def find(target: str) -> tuple[list[Proof], str | None]:
     """The proofs that PROOF[/NAME] or SCRIPT.py[/NAME] refers to, and the name if there is one."""
     if script := re.fullmatch(r"(.*\.py)(?:/([^/]+))?", target):
         return _script(Path(script[1])), script[2]
+    if target.endswith(".json"):
+        raise InputError(
+            f"{target}: a model file has no claims; check it --against FILE.py:FUNCTION"
+        )
     name, _, part = target.partition("/")
     if name not in bundled_names():
         raise InputError(f"{unknown('proof', name, bundled_names())}, or give a script's path")

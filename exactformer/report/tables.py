@@ -13,7 +13,7 @@ from exactformer.bits.results import Precision
 from exactformer.bits.scaling import Series, series_of
 from exactformer.claims.results import Result
 from exactformer.errors import printable
-from exactformer.report.text import assignments, show
+from exactformer.report.text import assignments, count, show
 from exactformer.report.widths import spans
 
 
@@ -46,7 +46,8 @@ def _with_parameters(
 
 def check_data(results: Sequence[Result]) -> Table:
     names = ["verdict", "expected", "arithmetic", "method", "inputs_checked", "rounding_model"]
-    return _with_parameters(results, {name: _field(name) for name in names})
+    assumes = {"assumes": lambda result: " ".join(result.assumes)}
+    return _with_parameters(results, {name: _field(name) for name in names} | assumes)
 
 
 def precision_data(reports: Sequence[Precision]) -> Table:
@@ -80,9 +81,15 @@ def _verdict_in(name: str) -> Callable[[Precision], str]:
     return lambda report: report.formats[name].verdict if report.formats else "undecided"
 
 
+def _qualified(result: Result) -> str:
+    """A table is cited on its own, so a proof's unchecked steps must show in it."""
+    assumed = f", assuming {count(len(result.assumes), 'step')}" if result.assumes else ""
+    return result.verdict + assumed
+
+
 def check_table(results: Sequence[Result]) -> Table:
     rows = [
-        [x.id, x.title, assignments(x.parameters), x.verdict, show(x.inputs_checked)]
+        [x.id, x.title, assignments(x.parameters), _qualified(x), show(x.inputs_checked)]
         for x in results
     ]
     notes = {f"Arithmetic: {x.arithmetic}. {x.rounding_model or ''}".strip(): None for x in results}

@@ -136,3 +136,14 @@ def test_numbers_that_grow_without_end_are_undecided():
         net.feedforward(str(layer), add={x: xf.Real("2^8000000") * xf.relu(x)}, residual=False)
     with pytest.raises(xf.Undecided, match="bits"):
         xf.run(net, [[1]])
+
+
+def test_a_decorator_without_brackets_does_not_drop_its_claim():
+    proof = xf.Proof("test")
+
+    @proof.claim
+    def forgotten():
+        return xf.forall(holds=lambda: xf.eq(1, 2))
+
+    with pytest.raises(xf.InputError, match="forgotten is not registered"):
+        list(proof)
