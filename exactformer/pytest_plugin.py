@@ -36,12 +36,15 @@ def pytest_pycollect_makeitem(
     proofs = sys.modules.get("exactformer.claims.proof")  # Without it there can be no proof.
     if proofs is None or not issubclass(type(obj), proofs.Proof):
         return None
-    if not isinstance(collector, pytest.Module) or not _is_assigned(collector, name):
+    if not isinstance(collector, pytest.Module):
         return None
     if not getattr(obj, "__test__", True):  # pytest's own way to opt out.
         return None
+    imported = not _is_assigned(collector, name)
+    if imported and not any(proofs.is_written_in(claim, collector.path) for claim in obj):
+        return None
     collector.config.stash.setdefault(_MET, []).append(obj)
-    return ProofTests.from_parent(collector, name=obj.name, proof=obj)
+    return ProofTests.from_parent(collector, name=obj.name, proof=obj, imported=imported)
 
 
 def _is_assigned(module: pytest.Module, name: str) -> bool:
@@ -72,20 +75,22 @@ def pytest_report_teststatus(report: pytest.TestReport) -> tuple[str, str, str] 
 
 
 class ProofTests(pytest.Collector):
-    def __init__(self, *, proof: Proof, **node: Any) -> None:
+    def __init__(self, *, proof: Proof, imported: bool, **node: Any) -> None:
         super().__init__(**node)
-        self.proof = proof
+        self.proof, self.imported = proof, imported
 
     def collect(self) -> Iterator[ClaimTest]:
+        from exactformer.claims.proof import is_written_in
         from exactformer.cli.targets import grids
         from exactformer.errors import InputError
 
-        if not list(self.proof):
+        claims = [x for x in self.proof if not self.imported or is_written_in(x, self.path)]
+        if not claims:
             raise self.CollectError(f"the proof {self.name} has no claims")
         given = self.config.getoption("xf_set")
         mine = [each for each in given if each.partition("=")[0].strip() in self.proof.parameters]
         try:
-            by_claim = grids(list(self.proof), mine)
+            by_claim = grids(claims, mine)
         except InputError as error:
             raise self.CollectError(str(error)) from None
         arithmetics = dict.fromkeys(self.config.getoption("xf_arithmetic") or ["exact"])

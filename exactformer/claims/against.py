@@ -11,7 +11,7 @@ import numpy as np
 from exactformer.arithmetic.real import Real, is_number
 from exactformer.claims import domains
 from exactformer.claims.check import check
-from exactformer.claims.conditions import Condition, as_operand, eq
+from exactformer.claims.conditions import Condition, as_operand, eq, spelled
 from exactformer.claims.domains import Domain
 from exactformer.claims.margins import Measured, smaller
 from exactformer.claims.parameters import Integer
@@ -38,6 +38,10 @@ class Against:
     def __post_init__(self) -> None:
         if self.model.embedding is None or self.model.readout is None:
             raise InputError("--against needs a model with an embedding and a readout")
+        if 0 <= self.model.readout.at < self.model.first_input_row:
+            raise InputError("it answers in the BOS row, which has no output; use a proof script")
+        if self.model.embedding.kind_of(self.model.bos) is not None:
+            raise InputError("--against needs a BOS that is embedded alone, and not by its kind")
         if self.tolerance is not None and self._labels:
             raise InputError("--tolerance bounds numeric outputs, but this model gives labels")
 
@@ -104,6 +108,11 @@ class Against:
         labels = self.model.readout.labels if self.model.readout else None
         return {_typed(as_operand(label)): index for index, label in enumerate(labels or ())}
 
+    @cached_property
+    def _look_alike(self) -> bool:
+        labels = self.model.readout.labels if self.model.readout else None
+        return any(isinstance(x, str) and spelled(x) is not None for x in labels or ())
+
     def _statement(self, length: int) -> Statement:
         domain = domains.assignments({"tokens": self._sequences(length)})
         values = {} if self.tolerance is None else {"tolerance": self.tolerance}
@@ -111,7 +120,12 @@ class Against:
 
     def _conditions(self, run: Run, tokens: Sequence[Token]) -> Iterator[Condition]:
         yield eq(len(run.labels), len(tokens), about="there is an output for each token")
-        for index, output in enumerate(self._outputs(tokens)):
+        outputs, at = self._outputs(tokens), self.model.readout.at if self.model.readout else -1
+        if at != -1 and outputs[at - self.model.first_input_row * (at >= 0)] is None:
+            raise InputError(
+                f"the model answers in row {at}, where {self.function_name} gives None"
+            )
+        for index, output in enumerate(outputs):
             if output is not None:
                 compare = self._same_label if self._labels else self._same_number
                 yield compare(run, index, output, self._operand(output, tokens))
@@ -140,9 +154,11 @@ class Against:
     def _same_label(self, run: Run, index: int, output: Any, wanted: Any) -> Condition:
         found, column = as_operand(run.labels[index]), self._labels.get(_typed(wanted))
         about = f"output {index} is {brief(output)}"
+        # Labels such as "1", "01" and 1 would be taken for a slip, so those are quoted.
+        sides = (repr(found), repr(wanted)) if self._look_alike else (found, wanted)
         if column is None:
-            return Measured("==", (found, wanted), f"{about}, which is no label of the model", None)
-        return Measured("==", (found, wanted), about, _lead(run, index, column))
+            return Measured("==", sides, f"{about}, which is no label of the model", None)
+        return Measured("==", sides, about, _lead(run, index, column))
 
     def _same_number(self, run: Run, index: int, output: Any, wanted: Real) -> Condition:
         found = Real(run.labels[index])

@@ -3,9 +3,12 @@
 import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from exactformer.claims.instance import Instance
@@ -18,6 +21,7 @@ from exactformer.model.network import as_model
 
 Settings = dict[str, int | Fraction]
 Function = TypeVar("Function", bound=Callable[..., Any])
+_created: ContextVar[list["Proof"] | None] = ContextVar("proofs", default=None)
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,8 @@ class Proof:
             if not isinstance(parameter, Parameter) or each == "model":
                 raise InputError(f"{each} must be an xf.Integer or xf.Rational, not named model")
             checked(each, parameter, parameter.default)
+        if (created := _created.get()) is not None:
+            created.append(self)
 
     def model(self, function: Function) -> Function:
         """Offer a function from parameters to a Network for export. The first is the default."""
@@ -152,6 +158,22 @@ class Proof:
 
     def __repr__(self) -> str:
         return f"<Proof {self.name} with {len(self._claims)} claims>"
+
+
+@contextmanager
+def recording_proofs() -> Iterator[list[Proof]]:
+    """Every proof that is made inside, whether or not a variable still holds it afterwards."""
+    created: list[Proof] = []
+    token = _created.set(created)
+    try:
+        yield created
+    finally:
+        _created.reset(token)
+
+
+def is_written_in(claim: Claim, file: Path) -> bool:
+    code = getattr(claim._function, "__code__", None)
+    return code is not None and Path(code.co_filename).resolve() == file.resolve()
 
 
 def settings_of(claim: Claim, given: Mapping[str, Any]) -> Settings:

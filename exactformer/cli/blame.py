@@ -19,6 +19,8 @@ _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 
 def explain(error: BaseException) -> str | None:
     """The message for bad input, or for a fault in a user's script. None if it is neither."""
+    if isinstance(error.__cause__, StopIteration):  # Python wraps one that escapes a generator.
+        error = error.__cause__
     kind = type(error).__name__
     if isinstance(error, SyntaxError) and error.filename and _is_users(error.filename):
         return f"{error.filename}, line {error.lineno}: {kind}: {error.msg}"

@@ -167,7 +167,7 @@ def run(
             print(dumps(document))
         else:
             Terminal().forward_pass(model, document)
-    return UNSETTLED if any(label is UNDECIDED for label in document.get("decoded", ())) else 0
+    return UNSETTLED if UNDECIDED in [*document.get("decoded", ()), document.get("answer")] else 0
 
 
 def export(target: str, assignments: Sequence[str], output: str) -> int:

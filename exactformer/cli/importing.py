@@ -24,6 +24,9 @@ Activation = Annotated[
     str | None, typer.Option(metavar="NAME", help="relu, gelu, gelu-tanh or tanh.")
 ]
 Epsilon = Annotated[str | None, typer.Option(metavar="X", help="Of every norm, such as 1e-5.")]
+LayerNorms = Annotated[
+    str | None, typer.Option(metavar="NAME", help="layer or rms, if the layers' norms are unusual.")
+]
 FinalNorm = Annotated[
     str | None, typer.Option(metavar="NAME", help="layer or rms, if the tensors do not show it.")
 ]
@@ -48,6 +51,7 @@ def safetensors(
     norm_order: NormOrder = None,
     activation: Activation = None,
     epsilon: Epsilon = None,
+    norm: LayerNorms = None,
     final_norm: FinalNorm = None,
     mask: Mask = "full",
 ) -> int:
@@ -67,6 +71,7 @@ def safetensors(
         norm_order=norm_order,
         activation=activation,
         epsilon=exact_epsilon,
+        norm=norm,
         final_norm=final_norm,
     )
     model = load_state_dict(file, architecture)

@@ -12,7 +12,14 @@ from math import prod
 from pathlib import Path
 
 from exactformer import proofs
-from exactformer.claims.proof import Claim, Proof, Settings, settings_of
+from exactformer.claims.proof import (
+    Claim,
+    Proof,
+    Settings,
+    is_written_in,
+    recording_proofs,
+    settings_of,
+)
 from exactformer.errors import InputError, brief, located, unknown
 from exactformer.formats.files import read_bytes
 
@@ -45,9 +52,12 @@ def _script(path: Path) -> list[Proof]:
     if b"\0" in read_bytes(path):  # Python's own error for UTF-16 names no file.
         raise InputError(f"{path}: it is not UTF-8 text; save it as UTF-8")
     sys.path.insert(0, str(path.resolve().parent))  # As Python does for the scripts that it runs.
-    with redirect_stdout(sys.stderr):
+    with redirect_stdout(sys.stderr), recording_proofs() as created:
         names = runpy.run_path(str(path), run_name="__proof__")
-    found = list({each: None for each in names.values() if isinstance(each, Proof)})
+    named = [each for each in names.values() if isinstance(each, Proof)]
+    # A proof whose variable was used again for another still has claims to be checked.
+    written = [each for each in created if any(is_written_in(claim, path) for claim in each)]
+    found = list(dict.fromkeys([*written, *named]))
     if not found:
         raise InputError(f"{path}: it has no xf.Proof at its top level")
     return found

@@ -1,5 +1,6 @@
 """Reading one input for a model from JSON, CSV, plain text or .npy."""
 
+import re
 from collections.abc import Sequence
 
 from exactformer.engine.inputs import Input, as_input
@@ -55,7 +56,8 @@ def _refuse_numbered_header(lines: Sequence[Line]) -> None:
 
 def _in_models_order(rows: list[Vector], header: Line, names: Sequence[str]) -> list[Vector]:
     """A header that names coordinates says where each column goes. Any other is only a caption."""
-    given, wanted = list(header.cells), list(names)
+    given = [x if x in names else re.sub(r" \(.*\)$", "", x) for x in header.cells]  # Less a unit.
+    wanted = list(names)
     if sorted(given) != sorted(wanted):
         given, wanted = [x.casefold() for x in given], [x.casefold() for x in wanted]
     if not set(given) & set(wanted):

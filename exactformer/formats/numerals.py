@@ -16,7 +16,10 @@ from exactformer.model.layers import Vector
 _DECIMAL = re.compile(r"[-+−]?[0-9]*([.,])[0-9]+(?:[eE][-+−]?[0-9]+)?")
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _NAME = re.compile(r"[^\W\d][\w .:\[\]-]*(?: \(.*\))?")
-_NOT_NAMES = {"pi", "nan", "na", "null", "none", "inf", "infinity", "true", "false"}
+_NOT_NAMES = {
+    "pi", "π", "nan", "nat", "na", "n.a.", "null", "none", "missing",
+    "inf", "infinity", "true", "false",
+}  # fmt: skip
 # The grammar of numbers would read each of these, though it is unlikely to be a formula.
 _LOOKALIKES = {
     "a date": re.compile(r"[0-9]+([-/])[0-9]+\1[0-9]+|[0-9]+-[0-9]+"),
@@ -49,6 +52,8 @@ def _uncommented(comment: str | None, names: Collection[str]) -> str:
 
 
 def _is_name(cell: str) -> bool:
+    if cell[:1].isnumeric():  # Such as ½, which counts as a word character.
+        return False
     return bool(_NAME.fullmatch(cell)) and cell.casefold() not in _NOT_NAMES and not _reads(cell)
 
 

@@ -1,7 +1,8 @@
 """A PyTorch state dict in a safetensors file, read without PyTorch."""
 
+import json
 from dataclasses import dataclass
-from itertools import count, takewhile
+from itertools import count, product, takewhile
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ class Architecture:
     norm_order: str | None = None
     activation: str | None = None
     epsilon: Real | None = None
+    norm: str | None = None
     final_norm: str | None = None
 
 
@@ -40,7 +42,7 @@ def load_state_dict(path: str, architecture: Architecture) -> Model:
 
 
 def _attention(tensors: Tensors, given: Architecture) -> Model:
-    for name in ("norm_order", "activation", "epsilon", "final_norm"):
+    for name in ("norm_order", "activation", "epsilon", "norm", "final_norm"):
         if getattr(given, name) is not None:
             raise InputError(f"it holds attention alone, to which {_option(name)} does not apply")
     if given.heads is None:
@@ -63,7 +65,7 @@ def _encoder(tensors: Tensors, given: Architecture) -> Model:
         raise _unsaid(given, "heads", "norm_order", "activation", "epsilon")
     if order not in _ORDERS:
         raise unknown("--norm-order", order, _ORDERS)
-    norm = Norm("layer", given.epsilon)
+    norm = Norm(_layer_norms(tensors, prefixes, given), given.epsilon)
     stack = [
         EncoderLayer(
             prefix=prefix,
@@ -76,6 +78,19 @@ def _encoder(tensors: Tensors, given: Architecture) -> Model:
     ]
     kind = _final_norm(tensors, given)
     return encoder_model(tensors, stack, Norm(kind, given.epsilon) if kind else None, given.pattern)
+
+
+def _layer_norms(tensors: Tensors, prefixes: list[str], given: Architecture) -> str:
+    """PyTorch's own layers have biases in both their norms and their linear maps, or in neither."""
+    if given.norm is not None:
+        if given.norm not in NORMS:
+            raise unknown("--norm", given.norm, NORMS)
+        return given.norm
+    for prefix, name in product(prefixes, ("norm1", "norm2")):
+        biases = {f"{prefix}{part}.bias" in tensors for part in (name, "linear1")}
+        if len(biases) > 1:
+            raise _unsaid(given, "norm")
+    return "layer"
 
 
 def _final_norm(tensors: Tensors, given: Architecture) -> str | None:
@@ -102,12 +117,17 @@ def _read(path: str) -> dict[str, Any]:
     import safetensors
 
     deserialize: Any = safetensors.deserialize  # It has no annotations.
+    data = read_bytes(path)
     try:
-        return {name: _array(name, **raw) for name, raw in deserialize(read_bytes(path))}
+        stored = {name: _array(name, **raw) for name, raw in deserialize(data)}
     except safetensors.SafetensorError as error:
         raise InputError(
             f"it is not a safetensors file, and a pickle such as .pt is never opened: {error}"
         ) from None
+    # Shared weights are stored once. The header's metadata gives the other names of each.
+    header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+    notes = header.get("__metadata__") or {}
+    return {alias: stored[name] for alias, name in notes.items() if name in stored} | stored
 
 
 def _array(name: str, dtype: str, shape: list[int], data: bytes) -> Any:

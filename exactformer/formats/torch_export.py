@@ -13,6 +13,7 @@ def to_torch(model: Model | Network) -> Any:
 
     `module.embed(input)` is a tensor of rows. `module(rows)` gives their logits, in the order of
     `module.labels`, or the last layer's rows if there is no readout. It also takes a batch.
+    `module.answer(rows)` is the model's answer on one input.
     """
     with located("to_torch"):
         import_torch()

@@ -7,6 +7,7 @@ constructions tie on purpose.
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from functools import partial, reduce
+from math import isnan
 from typing import Any, TypeAlias
 
 import torch
@@ -15,6 +16,7 @@ from exactformer.arithmetic.estimates import NumpyFloats
 from exactformer.arithmetic.real import Real
 from exactformer.engine.inputs import as_input, embed
 from exactformer.engine.linear import Algebra
+from exactformer.engine.run import NoAnswer
 from exactformer.errors import InputError, brief, located
 from exactformer.model import layers, norms
 from exactformer.model.model import Model
@@ -61,6 +63,19 @@ class Transformer(_Module):
         if self.readout is None:
             return rows
         return self.readout(rows[..., self.source.first_input_row :, :])
+
+    def answer(self, rows: Tensor) -> Any:
+        """The label or number in the readout's own row, under its tie rule, for one input."""
+        readout = self.source.readout
+        if readout is None or self.readout is None:
+            raise InputError("the model has no readout")
+        logits = self.readout(self.layers(rows))[readout.at].tolist()
+        if readout.labels is None:
+            return logits[0]
+        best = [x for x, logit in zip(readout.labels, logits, strict=True) if logit == max(logits)]
+        if any(map(isnan, logits)) or (len(best) > 1 and readout.ties == "fail"):
+            raise NoAnswer(f"the logits {brief(logits)} have no one largest")
+        return best[-1 if readout.ties == "last" else 0]
 
 
 def _modules(model: Model) -> Iterator[_Module]:

@@ -18,6 +18,7 @@ def describe_pass(trace: Trace, *, with_trace: bool) -> dict[str, Any]:
     document: dict[str, Any] = {"arithmetic": trace.arithmetic.name, "output": states[-1]}
     if trace.model.readout:
         document["decoded"] = [_decoded(trace, row) for row in rows[trace.model.first_input_row :]]
+        document["answer"] = _decoded(trace, rows[trace.model.readout.at])
     if with_trace:
         document["input"], document["trace"] = states[0], []
         for layer, step, state in zip(trace.model.layers, trace.steps[1:], states[1:], strict=True):

@@ -164,6 +164,8 @@ class Terminal:
                 self._state(f"After {step['layer']}{members}", model, step["state"])
         title = f"Output ({document['arithmetic']})"
         self._state(title, model, document["output"], document.get("decoded"))
+        if model.readout and model.readout.at != -1:
+            self.line(f"The answer, in row {model.readout.at}: {_label(document['answer'])}")
 
     def _state(
         self, title: str, model: Model, rows: Sequence[Any], decoded: Sequence[Any] | None = None
@@ -171,7 +173,7 @@ class Terminal:
         names = model.column_names or [str(column) for column in range(len(rows[0]))]
         cells = [[str(index), *map(show, row)] for index, row in enumerate(rows)]
         for row, label in zip(cells, decoded or [], strict=False):
-            row.append("undecided" if isinstance(label, dict) else show(label))
+            row.append(_label(label))
         self.line((title, "bold"))
         self.table(["row", *names, *(["decoded"] if decoded else [])], cells)
         self.line()
@@ -182,6 +184,10 @@ class Terminal:
         self.line((title, "bold"))
         self.table(shown, ([_cell(row.get(name)) for name in shown] for row in rows))
         self.line()
+
+
+def _label(decoded: Any) -> str:
+    return "undecided" if isinstance(decoded, dict) else show(decoded)
 
 
 def _cell(value: Any) -> str:

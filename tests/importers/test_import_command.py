@@ -91,3 +91,19 @@ def test_other_files_are_refused(command, tmp_path):
     assert "w.pt: it is not a safetensors file" in command("safetensors w.pt --heads 1")[1]
     assert "w.st: cannot read it" in command("safetensors w.st --heads 1")[1]
     assert "holds I8" in command("safetensors w.st --heads 1", ATTENTION, np.int8)[1]
+
+
+def test_shared_weights_that_are_stored_once_are_restored(command):
+    first = {f"layers.0.{name}": np.full(x, 0.5, np.float32) for name, x in LAYER.items()}
+    aliases = {f"layers.{i}.{name}": f"layers.0.{name}" for i in (1, 2) for name in LAYER}
+    save_file(first, "w.st", metadata=aliases | {"format": "pt"})
+    assert command(f"safetensors w.st {OPTIONS}")[0] == 0
+    assert xf.load("model.json").depth == 6
+
+
+def test_norms_that_are_not_pytorchs_default_must_be_named(command):
+    shapes = LAYER | {"linear1.bias": (3,), "norm1.weight": (2,), "norm2.weight": (2,)}
+    status, message = command(f"safetensors w.st {OPTIONS}", shapes)
+    assert (status, message.endswith("give --norm\n")) == (2, True)
+    assert command(f"safetensors w.st {OPTIONS} --norm rms", shapes)[0] == 0
+    assert xf.load("model.json").layers[0].norm.kind == "rms"

@@ -142,3 +142,21 @@ def test_a_damaged_file_raises_nothing_but_input_errors(saved, content):
         damaged[chance.randrange(len(whole))] = chance.choice(b"\0\n\"'(),;-09OSUV[{\xff")
         with suppress(xf.InputError):
             rows_of(saved(bytes(damaged)))
+
+
+@pytest.mark.parametrize("first", ["½,¼", "π,e", "N.A.,n.a.", "NaT,missing"])
+def test_a_row_of_odd_numbers_is_not_dropped_as_a_header(tmp_path, first):
+    (tmp_path / "rows.csv").write_text(f"{first}\n1,2\n", encoding="utf-8")
+    with pytest.raises(xf.InputError, match="line 1"):
+        rows_of(str(tmp_path / "rows.csv"))
+
+
+def test_a_header_with_units_still_orders_the_columns(tmp_path):
+    (tmp_path / "rows.csv").write_text("y (m),x (m)\n-2,1.5\n300,0.25\n")
+    assert rows_of(str(tmp_path / "rows.csv")) == ROWS
+
+
+def test_the_floats_of_an_array_are_their_binary_values():
+    net = xf.Network()
+    net.coords(x=1)
+    assert xf.run(net, np.float32([[0.02]])).output["x"][0] * 50 - 1 == Fraction(-3, 2**27)

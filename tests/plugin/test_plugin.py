@@ -124,3 +124,16 @@ def test_modules():
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
     pytester.makepyfile(test_plain=test)
     pytester.runpytest_subprocess(*PLUGIN).assert_outcomes(passed=1)
+
+
+def test_a_claim_that_a_file_adds_to_an_imported_proof_is_tested(run):
+    more = """
+import exactformer as xf
+from base import proof
+
+@proof.claim()
+def wrong():
+    return xf.forall(holds=lambda: xf.lt(1, 0))
+"""
+    (message,) = run(base=SCRIPT, test_more=more)[1].values()
+    assert "demo/wrong: refuted" in message
