@@ -2,6 +2,8 @@
 
 from fractions import Fraction
 
+import sympy
+
 import exactformer as xf
 from exactformer.report.findings import findings
 
@@ -94,3 +96,18 @@ def test_a_claim_that_is_false_anyway_is_a_fault_of_design():
     statement = xf.forall(input=lambda: [[1]], holds=lambda run: xf.eq(run.output["x"][0], 2))
     claim = xf.Proof("test").claim(lambda: net, name="claim")(lambda: statement)
     assert xf.check(claim, arithmetic="bfloat16").fault == "design"
+
+
+def test_the_quadratic_lookup_is_right_at_every_size_when_exact():
+    net = xf.Network()
+    query, key, out = net.coords(query=2, key=2, out=1)
+    net.attend("find", query=query, key=key, add={out: key[0] / 2}, scoring="average-hardmax")
+    i, j, found = sympy.symbols("i j found")
+    statement = xf.theorem(
+        given=sympy.Ne(i, j),
+        input=[[i, 1, 2 * k, -(k**2), 0] for k in (i, j)],
+        reads=lambda run: {found: run.output["out"][0]},
+        shows=sympy.Eq(found, i),
+    )
+    claim = xf.Proof("test").claim(lambda: net, name="claim")(lambda: statement)
+    assert xf.check(claim).verdict == "proved"
