@@ -76,11 +76,32 @@ def test_a_changed_head_breaks_the_proof_and_the_old_certificate(name, monkeypat
 
 def test_a_changed_gain_of_a_phase_breaks_the_recurrence(monkeypatch):
     result_of("recurrence")
-    shifts = Grid.shifts
+    phase = Grid.phase
     monkeypatch.setattr(
-        Grid, "shifts", lambda self: (x._replace(gain=self.M) for x in shifts(self))
+        Grid, "phase", lambda self, *ends: [x._replace(gain=self.M) for x in phase(self, *ends)]
     )
     assert xf.check(CLAIMS["recurrence"]).verdict == "refuted"
+    assert [x.gain for x in Grid(3, 1, Fraction(1, 2)).shifts()][:-1] == [2] * 6
+
+
+@pytest.mark.parametrize("name", ["selective-shift", "recurrence"])
+def test_other_weights_of_the_id_break_the_layers(name, monkeypatch):
+    monkeypatch.setattr(Grid, "u", property(lambda self: [0] * (self.d + 1)))
+    assert xf.check(CLAIMS[name]).verdict == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("name", "bridge"),
+    [
+        ("recurrence", "loop over the phases"),
+        ("digits", "weights D^i"),
+        ("phases", "are the network's ids"),
+        ("unique-encoding", "divided by δ"),
+        ("contextual-mapping", "divided by δ"),
+    ],
+)
+def test_an_unchecked_step_is_listed(name, bridge):
+    assert bridge in " ".join(result_of(name).assumes)
 
 
 @pytest.mark.parametrize(("n", "d", "D"), [(2, 1, 3), (4, 1, 3), (3, 2, 2), (2, 2, 5)])

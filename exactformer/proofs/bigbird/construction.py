@@ -42,22 +42,30 @@ class Ids(NamedTuple):
     g: dict[int, Fraction]
 
 
+def place_value(base: Any, i: Any) -> Any:
+    """The weight of a row's i-th entry in its id."""
+    return base**i
+
+
 class Grid:
     """The inputs {0, δ, …, 1 − δ}^(n×d), and the numbers that the construction takes from them."""
 
     def __init__(self, n: int, d: int, delta: Fraction) -> None:
         self.n, self.d, self.delta = n, d, delta
-        base = delta.denominator
+        self.base = base = delta.denominator
         if (2 * n * n + 2 * n) * d * (base - 1).bit_length() > MAX_ID_BITS:
             raise xf.Undecided(f"its ids would pass {MAX_ID_BITS:,} bits; lower n, d or 1/delta")
         self.M: int = base**d
         self.N: int = self.M**n
-        self.u = [*(base**i for i in range(d)), self.N]
         self.phases = range(1, n + 1)
         self.levels = [k * delta for k in range(base)]
         self.points = xf.sequences(xf.sequences(self.levels, d), n)
         self.first_point = ((self.levels[0],) * d,) * n
         self.last_point = ((self.levels[-1],) * d,) * n
+
+    @cached_property
+    def u(self) -> list[int]:
+        return [*(place_value(self.base, i) for i in range(self.d)), self.N]
 
     def rows(self, P: Point) -> list[list[Any]]:
         """The global token, and then P + E, each row with one more coordinate."""
@@ -90,10 +98,14 @@ class Grid:
     def T(self) -> list[Fraction]:
         return [high for _, high in self.windows["g"].values()]
 
+    def phase(self, low: Window, high: Window) -> list[Shift]:
+        """It is not told which phase it is, so a theorem about one is about each."""
+        return [Shift("low", self.M, low), Shift("high", self.N, high)]
+
     def shifts(self) -> Iterator[Shift]:
         for k in self.phases:
-            yield Shift(f"low-{k}", self.M, self.windows["l"][k])
-            yield Shift(f"high-{k}", self.N, self.windows["g"][k - 1])
+            for shift in self.phase(self.windows["l"][k], self.windows["g"][k - 1]):
+                yield shift._replace(name=f"{shift.name}-{k}")
         every_f = self.windows["f"][1][0], self.windows["f"][self.n][1]
         yield Shift("final", self.N**self.n, every_f)
 

@@ -22,6 +22,10 @@ from exactformer.proofs.bigbird.for_all import (
 n, d, D, M, N, W, i, j, k, m = symbols("n d D M N W i j k m", integer=True)
 a, c, c2, f, f2, g, g2 = symbols("a c c' f f' g g'", cls=IndexedBase, integer=True)
 SAME_INPUT = xf.each(k, 1, n, Eq(c[k], c2[k]))
+IN_UNITS = (
+    "Each id is divided by δ, which makes it an integer and g_0 = N·D. The update rules are "
+    "linear, so they keep their form; that step is not checked."
+)
 
 
 def an_input(c: Any, g: Any) -> list[Any]:
@@ -55,7 +59,7 @@ def encodes_uniquely(sizes: Sequence[Any]) -> xf.Statement:
         given=[sizes, SIZES, an_input(c, g), an_input(c2, g2), Eq(g[n], g2[n])],
         lemmas=lemmas,
         shows=SAME_INPUT,
-        assumes=[RULES_ARE_THE_NETWORK, DIGITS],
+        assumes=[RULES_ARE_THE_NETWORK, DIGITS, IN_UNITS],
     )
 
 
@@ -126,6 +130,7 @@ def contextual_mapping_for_all(large: bool = True) -> xf.Statement:
         assumes=[
             RULES_ARE_THE_NETWORK,
             DIGITS,
+            IN_UNITS,
             "The a_k are in the range that bounds-for-all proves, and the last layer is the shift "
             "of selective-shift-for-all with gain W.",
         ],

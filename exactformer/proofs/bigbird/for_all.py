@@ -9,7 +9,7 @@ from typing import Any
 from sympy import Eq, Implies, IndexedBase, Or, Sum, symbols
 
 import exactformer as xf
-from exactformer.proofs.bigbird.construction import proof
+from exactformer.proofs.bigbird.construction import place_value, proof
 from exactformer.proofs.bigbird.layers_for_all import in_order
 
 n, d, D, M, N, i, j, k = symbols("n d D M N i j k", integer=True)
@@ -50,7 +50,7 @@ def global_ids(g: Any, l: Callable[[Any], Any], start: Any = N) -> list[Any]:
 
 
 def in_base_D(digit: Any, length: Any) -> Any:
-    return Sum(D**i * digit, (i, 0, length - 1))
+    return Sum(place_value(D, i) * digit, (i, 0, length - 1))
 
 
 @proof.claim()
@@ -87,6 +87,11 @@ def digits_for_all(spare: int = 0) -> xf.Statement:
             splits(d),
             in_range(x, d),
             xf.each(k, 1, d, Implies(agree(d), Eq(x[k - 1], y[k - 1]))),
+        ],
+        assumes=[
+            "The sums are the network's ids. Their weights D^i are the construction's own "
+            "place_value, but no network is run: that it uses them at every d, and that a token's "
+            "row is δ·x + E and then 0, is not checked."
         ],
     )
 
@@ -165,7 +170,10 @@ def phases_for_all(wraps: bool = True) -> xf.Statement:
         shows=ordered,
     )
     return xf.theorem(
-        given=[one_input(), places], lemmas=[bounds(one_input()), by_transitivity], shows=ordered
+        given=[one_input(), places],
+        lemmas=[bounds(one_input()), by_transitivity],
+        shows=ordered,
+        assumes=[RULES_ARE_THE_NETWORK, DIGITS],
     )
 
 

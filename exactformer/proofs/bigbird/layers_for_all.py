@@ -1,6 +1,5 @@
 """The layers at every size: the construction's own builder, given symbols for its numbers."""
 
-from itertools import islice
 from typing import Any
 
 from sympy import Eq, Implies, Or, symbols
@@ -17,16 +16,15 @@ WIDTH_STANDS_FOR_ALL = (
 
 
 class SymbolicGrid(Grid):
-    """A star with three tokens, whose first phase has the windows [a, b] and [S, T]."""
+    """A star with three tokens, and symbols for δ, D, M and N."""
 
     def __init__(self) -> None:
-        self.d, self.delta, self.M, self.N, self.u = 2, delta, M, N, [1, D, N]
+        self.d, self.delta, self.base, self.M, self.N = 2, delta, D, M, N
         self.phases = range(1, 4)
-        self.windows = {"l": {1: (a, b)}, "g": {0: (S, T)}}
 
 
 def row(id: Any, name: str) -> list[Any]:
-    """Any row that has this id."""
+    """Any row that has this id by the paper's u = (1, D, N). The weights must agree with it."""
     x, flag = symbols(f"x_{name} flag_{name}")
     return [id - D * x - N * flag, x, flag]
 
@@ -61,8 +59,9 @@ selective_shift_for_all.broken_by(on_key=True)
 
 
 def any_phase(more_gain: int = 0) -> xf.Network:
-    low, high = islice(SymbolicGrid().shifts(), 2)
-    return stack(SymbolicGrid(), [low._replace(gain=low.gain + more_gain), high])
+    grid = SymbolicGrid()
+    low, high = grid.phase((a, b), (S, T))
+    return stack(grid, [low._replace(gain=low.gain + more_gain), high])
 
 
 def in_order(low: Any, high: Any, *, g: Any, l: Any, f: Any, least: Any, other: Any) -> list[Any]:
@@ -94,6 +93,8 @@ def recurrence_for_all(printed: bool = False, slack: int = 0) -> xf.Statement:
             "A star of three tokens stands for a star of n, in any order: each further token reads "
             "only itself and the global token, and its id lies between those that the global "
             "token takes, as `other` does.",
+            "Each phase of the network is the one that is run here, Grid.phase, with M = D^d, "
+            "N = M^n and the windows of phases-for-all. The loop over the phases is not run.",
             WIDTH_STANDS_FOR_ALL,
         ],
     )
