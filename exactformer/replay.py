@@ -9,16 +9,17 @@ from exactformer.arithmetic.catalogue import arithmetic_named
 from exactformer.certificates.certificate import Certificate
 from exactformer.certificates.checker import Sequent
 from exactformer.certificates.language import TRUE, Rejected, as_term
+from exactformer.certificates.values import truth
 from exactformer.claims.boxes import Box
 from exactformer.claims.decide import confirmed
 from exactformer.claims.domains import Digits
 from exactformer.claims.instance import Case, Instance
 from exactformer.claims.networks import SymbolicNetwork, digest
-from exactformer.claims.points import counterexample_at
+from exactformer.claims.points import counterexample_at, strangers
 from exactformer.claims.proof import Claim, Settings, instantiate, settings_of
 from exactformer.claims.results import Counterexample, Result
 from exactformer.claims.statements import Lookup, Statement
-from exactformer.claims.theorems import Theorem, below
+from exactformer.claims.theorems import TINY, Theorem, below
 from exactformer.errors import InputError, Undecided, brief
 from exactformer.formats import certificates
 from exactformer.formats.certificates import Record, field
@@ -84,32 +85,36 @@ def replay(record: Record, find: Callable[[str], Claim | None]) -> Replayed:
 
 
 def _proof(record: Record, claim: Claim | None) -> Replayed:
-    certificate = certificates.certificate_from_json(record)
     if claim is None:
+        certificate = certificates.certificate_from_json(record)
         # Formulas speak for themselves. What a file says that a network computes is only hearsay.
         if certificate.sequent.run != TRUE or certificate.weights is not None or certificate.read:
             raise _script_needed()
         return Replayed(verdict="proved", certificate=certificate)
     settings, instance = _rebuilt(record, claim)
-    theorem, threshold = instance.statement, certificate.threshold
+    theorem = instance.statement
     if not isinstance(theorem, Theorem):
         raise Rejected(f"{claim.id} is not a theorem")
     network = SymbolicNetwork(theorem)
+    certificate = certificates.certificate_from_json(record, network.rows)
+    threshold = certificate.threshold
     if digest(network.models) != certificate.weights:
         raise Rejected(f"the weights of {claim.id} are not those of the certificate")
     run = network.run(retracing(certificate.paths))[0] if network.models else TRUE
     given = below(theorem, None if threshold is None else str(as_term(threshold)))
-    if (Sequent(given, theorem.shows, run), [*network.read]) != (
+    if (Sequent(given, network.goal, run), [*network.read]) != (
         certificate.sequent,
         certificate.read,
     ):
         raise Rejected(f"the statement of {claim.id} is not that of the certificate")
+    if theorem.small is not None and not truth(below(theorem, TINY), certificate.example):
+        raise Rejected(f"the example does not show that {theorem.small[1]} can be near 0")
     return Replayed(
         verdict="proved",
         id=claim.id,
         parameters=settings,
         certificate=certificate,
-        assumes=theorem.assumes,
+        assumes=network.assumes,
     )
 
 
@@ -141,6 +146,8 @@ def _failure(record: Record, instance: Instance, arithmetic: Arithmetic) -> Coun
     if isinstance(statement, Theorem):
         if statement.small is not None:
             raise Rejected("no one point refutes a statement about all small enough values")
+        if strangers(statement, point):
+            raise Rejected("the point gives a value to something that is not in the statement")
         return counterexample_at(statement, point, arithmetic)
     sides = statement.sides
     if point.keys() != sides.keys() or not all(a <= point[x] <= b for x, (a, b) in sides.items()):

@@ -4,8 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from exactformer.certificates.checker import Sequent, Step, check_proof
-from exactformer.certificates.text import conjuncts, formula_text, free_variables
+from exactformer.certificates.language import Formula, Term
+from exactformer.certificates.text import conjuncts, formula_text, free_variables, term_text
 from exactformer.certificates.values import Point
+
+ANSWERED: Formula = ("=", ("real", "answered"), "1")
+"""A run says this only along the paths on which nothing that is read is a tie."""
+Row = str | tuple[Term, ...]
+"""A token as text, or a vector."""
 
 _KINDS = {
     ("int", False): "integers",
@@ -26,6 +32,8 @@ class Certificate:
     weights: str | None = None
     paths: Sequence[str] = ()
     read: Sequence[str] = ()
+    input: Sequence[Row] = ()
+    """It comes from the claim's code, and is never taken from a file."""
 
     def __post_init__(self) -> None:
         check_proof(self.sequent, self.example, self.proof)
@@ -33,10 +41,12 @@ class Certificate:
     def statement(self) -> Iterator[tuple[str, str]]:
         """What was checked, as headings and text. It is written from the formulas alone."""
         given, shows, run = self.sequent.given, self.sequent.shows, self.sequent.run
-        variables = free_variables(("and", given, shows, run))
+        entries = [x for row in self.input if isinstance(row, tuple) for x in row]
+        variables = free_variables(("and", given, shows, run, *entries))
+        computed = {*self.read, *free_variables(ANSWERED)} if self.weights else set()
         groups: dict[str, list[str]] = {}
         for name, (sort, indices) in sorted(variables.items()):
-            if name not in self.read:
+            if name not in computed:
                 groups.setdefault(_KINDS[sort, indices > 0], []).append(name)
         if groups:
             listed = [
@@ -46,6 +56,14 @@ class Certificate:
         for index, part in enumerate(conjuncts(given)):
             yield "and" if index else "If", formula_text(part)
         if self.weights:
-            yield "Where", f"{', '.join(self.read)}: read from the network {self.weights[:19]}"
+            yield "Input", ", ".join(map(_row_text, self.input))
+            source = f"the run of the network {self.weights[:19]} on that input"
+            yield "Where", f"{', '.join(self.read)}: whatever the claim's reads makes of {source}"
         for index, part in enumerate(conjuncts(shows)):
-            yield "and" if index else "Then", formula_text(part)
+            answered = self.weights and part == ANSWERED
+            text = "no label that is read is a tie" if answered else formula_text(part)
+            yield "and" if index else "Then", text
+
+
+def _row_text(row: Row) -> str:
+    return row if isinstance(row, str) else f"({', '.join(map(term_text, row))})"

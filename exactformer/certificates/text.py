@@ -43,12 +43,8 @@ def _written(term: Term) -> tuple[str, int]:
 
 
 def _divisor(term: Term) -> Term | None:
-    match term:
-        case ("inverse", str() | tuple() as argument):
-            return argument
-        case ("^", ("inverse", base), exponent):
-            return ("^", base, exponent)
-    return None
+    # (1/x)^2 is not written 1/x^2: at x = 0 the first is a square, and the second any number.
+    return term[1] if term[0] == "inverse" else None
 
 
 def formula_text(formula: Formula) -> str:

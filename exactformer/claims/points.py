@@ -1,18 +1,21 @@
 """A theorem at one point: the exact check behind each of its counterexamples."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from exactformer.arithmetic.base import Arithmetic
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.certificates.language import Formula, substitute
-from exactformer.certificates.text import formula_text
+from exactformer.certificates.text import formula_text, free_variables
 from exactformer.certificates.values import Point, sweep, truth, value
-from exactformer.claims.networks import run_at
+from exactformer.claims.networks import SymbolicNetwork, run_at
 from exactformer.claims.results import Counterexample
 from exactformer.claims.theorems import Theorem
 from exactformer.engine.run import NoAnswer
 from exactformer.errors import InputError
+
+_INDEX = re.compile(r"(?<=[\[ ])-?[0-9]+")
 
 
 class Undefined(InputError):
@@ -35,6 +38,19 @@ def counterexample_at(
         return found and replace(found, inputs=[input])
     except InputError as error:
         raise Undefined(str(error)) from None
+
+
+def strangers(theorem: Theorem, point: Point) -> list[str]:
+    """The places of a point that are neither a variable of the theorem nor an entry of one."""
+    network = SymbolicNetwork(theorem)
+    network.try_one_path()
+    read = (("real", name) for name in network.read)
+    variables = free_variables(("and", theorem.given, theorem.shows, *network.unknowns, *read))
+    shapes = {
+        f"{name}[{', '.join('0' * count)}]" if count else name
+        for name, (_, count) in variables.items()
+    }
+    return [place for place in point if _INDEX.sub("0", place) not in shapes]
 
 
 def _judged(shows: Formula, point: Point) -> Counterexample | None:

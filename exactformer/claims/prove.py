@@ -1,6 +1,5 @@
 """The verdict on a theorem. It is `proved` only with a certificate, which checks itself."""
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +15,7 @@ from exactformer.certificates.values import Point
 from exactformer.claims.networks import SymbolicNetwork, digest
 from exactformer.claims.points import Undefined, counterexample_at
 from exactformer.claims.results import Counterexample, Outcome, Verdict
-from exactformer.claims.theorems import Theorem, below
+from exactformer.claims.theorems import TINY, Theorem, below
 from exactformer.errors import Undecided
 from exactformer.search.argument import Argument
 from exactformer.search.points import draw
@@ -30,9 +29,7 @@ THRESHOLDS = [f"1/{2**i}" if i else "1" for i in (0, 1, 2, 3, 4, 5, 6, 8, 10, 12
 
 def prove(theorem: Theorem, arithmetic: Arithmetic) -> Outcome:
     network = SymbolicNetwork(theorem)
-    if network.models:  # One path shows a slip in `reads` now, and not as a lack of points.
-        with suppress(Undecided, RecursionError):
-            network.run(lambda signs, conditions, term: ">")
+    network.try_one_path()  # Or a slip in `reads` would show only as a lack of points.
     if arithmetic.kind == "real" or not network.models:
         outcome = _over_the_reals(theorem, network)
     else:
@@ -46,8 +43,13 @@ def prove(theorem: Theorem, arithmetic: Arithmetic) -> Outcome:
 def _over_the_reals(theorem: Theorem, network: SymbolicNetwork) -> Outcome:
     if theorem.small is None:
         return _Attempt(theorem, network, None, EXACT).by_proof()
+    # Assumptions that leave out the small values would make "small enough" true for want of any.
+    draws = (draw(below(theorem, TINY), [], attempt) for attempt in range(MAX_DRAWS))
+    if (example := next(filter(None, draws), None)) is None:
+        reason = f"no values were found that meet the assumptions with {theorem.small[1]} near 0"
+        return Outcome(verdict="undecided", method="search", inputs_checked=0, reason=reason)
     for threshold in THRESHOLDS:
-        outcome = _Attempt(theorem, network, threshold, EXACT).by_proof()
+        outcome = _Attempt(theorem, network, threshold, EXACT).by_proof(example)
         if outcome.holds:
             return replace(outcome, values={"threshold": Real(threshold)})
     # No point refutes "small enough", since a smaller threshold might leave it out.
@@ -68,18 +70,17 @@ class _Attempt:
         self.examples: list[Point] = []
         self._draws = iter(range(MAX_DRAWS))
 
-    def by_proof(self) -> Outcome:
+    def by_proof(self, example: Point | None = None) -> Outcome:
         if found := self.search(FIRST_DRAWS):
             return self.issue("refuted", counterexample=found)
         if not self.examples:
             reason = "no values were found that meet the assumptions; they may be contradictory"
             return self.issue("undecided", reason=reason)
         try:
-            return self.issue(
-                "proved", certificate=self.certificate(), assumes=self.theorem.assumes
-            )
+            certificate = self.certificate(example or self.examples[0])
+            return self.issue("proved", certificate=certificate, assumes=self.network.assumes)
         except NoProof as stuck:
-            lemma = stuck.formula != self.theorem.shows
+            lemma = stuck.formula != self.network.goal
             where = f"the lemma {formula_text(stuck.formula)}" if lemma else "the conclusion"
             reason = f"the search has no proof of {where}; give it lemmas in smaller steps"
         except Rejected as error:
@@ -102,8 +103,8 @@ class _Attempt:
         reason = f"proofs are over the reals, and no point tried fails in {self.arithmetic.name}"
         return self.issue("undecided", reason=f"{reason}; use --arithmetic exact")
 
-    def certificate(self) -> Certificate:
-        argument = Argument(self.given, self.theorem.lemmas, self.theorem.shows)
+    def certificate(self, example: Point) -> Certificate:
+        argument = Argument(self.given, self.theorem.lemmas, self.network.goal)
         limit, network = current_budget().branches, self.network
         if network.models:
             prover = Prover(argument, limit)
@@ -112,13 +113,14 @@ class _Attempt:
         else:
             run, paths, proof = TRUE, [], proof_of(argument, limit)
         return Certificate(
-            sequent=Sequent(self.given, self.theorem.shows, run),
-            example=self.examples[0],
+            sequent=Sequent(self.given, argument.shows, run),
+            example=example,
             proof=proof,
             threshold=self.threshold,
             weights=digest(network.models),
             paths=paths,
             read=list(network.read),
+            input=network.rows,
         )
 
     def search(self, count: int) -> Counterexample | None:

@@ -13,6 +13,9 @@ from exactformer.errors import InputError, brief, located
 from exactformer.model.model import Model
 from exactformer.search.argument import Argument
 
+TINY = f"1/{2**64}"
+"""The assumptions must allow a `small` value up to this, which is far below every threshold."""
+
 
 @dataclass(frozen=True)
 class Theorem(Statement):
@@ -25,6 +28,8 @@ class Theorem(Statement):
     assumes: Sequence[str]
     rows: Any
     reads: Callable[..., Mapping[Any, Any]] | None
+    symbols: Sequence[Any]
+    """As SymPy has them, so that a weight or a result cannot bring another of the same name."""
     builders: Sequence[Callable[[], Model]] = ()
     """Its models are built again for each meaning of the symbols."""
 
@@ -47,7 +52,13 @@ def theorem(
     `reads(run)` maps further symbols to what the network computed. `assumes` names each unchecked
     step from this statement to the claim's prose.
     """
-    from exactformer.symbolic.translate import declarations, formula_of, term_of
+    from exactformer.symbolic.translate import (
+        declarations,
+        formula_of,
+        require_distinct_names,
+        symbols_in,
+        term_of,
+    )
 
     if (input is None) != (reads is None):
         raise InputError("a theorem about a network has both input and reads")
@@ -55,6 +66,8 @@ def theorem(
         raise InputError("lemmas must be a list")
     if not isinstance(assumes, list | tuple) or not all(isinstance(x, str) for x in assumes):
         raise InputError("assumes must be a list of sentences")
+    symbols = tuple(symbols_in([given, shows, input, small]))
+    require_distinct_names(symbols)
     declared = list(declarations([given, shows, input, small]))
     with located("given"):
         assumed = ("and", *dict.fromkeys([*declared, *conjuncts(formula_of(given))]))
@@ -68,7 +81,7 @@ def theorem(
     if variable is not None and (variable[0], len(variable)) != ("real", 2):
         raise InputError(f"small must be a real symbol, not {brief(small)}")
     require_well_formed(("and", assumed, conclusion, *(x for x in helpers if isinstance(x, tuple))))
-    parts = assumed, conclusion, helpers, variable, tuple(assumes), input, reads
+    parts = assumed, conclusion, helpers, variable, tuple(assumes), input, reads, symbols
     return Theorem(domains.assignments({}), None, list, {}, *parts)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from exactformer.arithmetic.real import Real
 from exactformer.arithmetic.syntax import formula
-from exactformer.certificates.certificate import Certificate
+from exactformer.certificates.certificate import Certificate, Row
 from exactformer.certificates.checker import Sequent
 from exactformer.certificates.language import Rejected, as_formula
 from exactformer.errors import InputError, brief, located
@@ -62,7 +62,7 @@ def certificate_to_json(certificate: Certificate) -> dict[str, Any]:
     }
 
 
-def certificate_from_json(record: Record) -> Certificate:
+def certificate_from_json(record: Record, input: Sequence[Row] = ()) -> Certificate:
     """Raises `Rejected` unless the proof is right."""
     return Certificate(
         sequent=Sequent(*(as_formula(field(record, x, list)) for x in ("given", "shows", "run"))),
@@ -72,4 +72,5 @@ def certificate_from_json(record: Record) -> Certificate:
         weights=field(record, "weights", (str, type(None))),
         paths=field(record, "paths", list, str),
         read=field(record, "read", list, str),
+        input=input,
     )

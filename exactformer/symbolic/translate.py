@@ -1,6 +1,6 @@
 """SymPy's trees as the checker's terms and formulas. SymPy decides nothing here."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -63,8 +63,12 @@ def term_of(x: Any) -> Term:
 def _variable(x: Any) -> Term:
     if isinstance(x, sympy.Dummy):
         raise InputError(f"a Dummy has no name of its own; make {x.name} a Symbol")
-    name, indices = (x.base.name, x.indices) if isinstance(x, sympy.Indexed) else (x.name, ())
-    return ("int" if x.is_integer else "real", name.replace("delta", "δ"), *map(_integer, indices))
+    base, indices = (x.base, x.indices) if isinstance(x, sympy.Indexed) else (x, ())
+    return ("int" if x.is_integer else "real", _name(base), *map(_integer, indices))
+
+
+def _name(symbol: Any) -> str:
+    return str(symbol.name).replace("delta", "δ")
 
 
 def _integer(x: Any) -> Term:
@@ -121,6 +125,28 @@ def formula_of(x: Any) -> Formula:
             "leave it out, or write it as in Ge(a, b, evaluate=False)"
         )
     raise InputError(f"expected a SymPy relation, or xf.each, not {brief(x)}")
+
+
+def symbols_in(x: Any) -> Iterator[Any]:
+    """Its symbols, bound or free, and the bases of its sequences."""
+    if isinstance(x, Each):
+        yield from symbols_in([x.index, x.first, x.last, x.formulas])
+    elif isinstance(x, sympy.Symbol | sympy.IndexedBase):
+        yield x
+    elif isinstance(x, list | tuple | sympy.Basic):
+        for part in x if isinstance(x, list | tuple) else x.args:
+            yield from symbols_in(part)
+
+
+def require_distinct_names(symbols: Iterable[Any]) -> None:
+    """To merge symbols that SymPy tells apart would assume that they are equal."""
+    seen: dict[str, Any] = {}
+    for symbol in symbols:
+        name, identity = _name(symbol), (symbol.name, symbol.assumptions0)
+        if seen.setdefault(name, identity) != identity:
+            raise InputError(
+                f"the name {name} is used for two different things; spell and declare it one way"
+            )
 
 
 def declarations(x: Any) -> Iterator[Formula]:

@@ -147,3 +147,30 @@ def test_a_file_that_is_no_certificate_is_bad_input(cli, write, content, message
 
 def test_precision_refuses_a_theorem_by_name(cli):
     assert "infinitely many inputs" in cli("precision bigbird/recurrence-for-all").refusal
+
+
+@pytest.mark.parametrize("place", ["y", "x[0]", "x\nmine/other: proved"])
+def test_a_point_holds_only_what_the_statement_speaks_of(cli, saved, place):
+    assert altered(cli, 2, point={"x": "1"}).status == 0
+    done = altered(cli, 2, point={"x": "1", place: "1"})
+    assert (done.status, "other" in done.out) == (1, False)
+
+
+def test_small_enough_needs_an_example_near_0(cli, write):
+    write(
+        "mine.py",
+        SCRIPT.replace("WEIGHT", "1").replace(
+            "given=x > 1, shows=x**2 > x", "small=x, shows=x < 2"
+        ),
+    )
+    cli("check mine.py --certificates c.json")
+    assert altered(cli, 0).status == 0
+    assert altered(cli, 0, example={"x": "1"}).status == 1
+
+
+def test_a_stored_file_of_the_first_format_still_replays(cli, write):
+    stored = Path(__file__).parent / "data" / "certificates-v1.json"
+    write("c.json", stored.read_text(encoding="utf-8"))
+    write("mine.py", SCRIPT.replace("WEIGHT", "1"))
+    done = cli("replay c.json mine.py --json")
+    assert (done.status, verdicts(done)) == (0, ["proved", "refuted"])

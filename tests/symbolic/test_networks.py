@@ -1,5 +1,6 @@
 """Networks run on symbols."""
 
+import json
 from fractions import Fraction
 
 import pytest
@@ -13,6 +14,7 @@ from exactformer.arithmetic.symbols import reading_symbols
 from exactformer.certificates.values import truth
 from exactformer.claims.networks import SymbolicNetwork
 from exactformer.claims.proof import instantiate
+from exactformer.replay import record_of, replay
 from exactformer.symbolic.arithmetic import as_real
 
 x, y, w, out = symbols("x y w out")
@@ -71,7 +73,7 @@ def test_the_formula_of_a_run_is_true_of_the_exact_run_and_of_no_other_result(sc
     @given(small, small, small)
     def at(a, b, weight):
         exact = xf.run(network(scoring, weight), [[a, 0], [b, 0]]).output["u"][0]
-        point = {"x": xf.Real(a), "y": xf.Real(b), "w": xf.Real(weight)}
+        point = {"x": xf.Real(a), "y": xf.Real(b), "w": xf.Real(weight), "answered": xf.Real(1)}
         assert not truth(formula, point | {"out": exact + Fraction(1, 1000)})
         assert scoring == "softmax" or truth(formula, point | {"out": exact})
 
@@ -109,3 +111,109 @@ def test_outside_a_theorem_a_symbol_is_no_number():
 def test_a_result_cannot_narrow_down_the_inputs(arguments, message):
     with pytest.raises(xf.InputError, match=message):
         xf.check(claim_of(**{"given": w > 0, "shows": out**2 + 1 > 0} | arguments))
+
+
+def larger():
+    net = xf.Network()
+    v, u = net.coords(v=1, u=1)
+    net.feedforward("idle", add={u: xf.relu(-v)})
+    net.readout({0: v, 1: u})
+    return net
+
+
+@pytest.mark.parametrize(("lowest", "proved"), [(0, False), (1, True)])
+def test_a_tie_must_be_ruled_out_even_where_the_conclusion_holds_anyway(lowest, proved):
+    claim = claim_of(
+        larger,
+        given=x >= lowest,
+        input=[[x, Fraction(1234, 4567)]],
+        reads=lambda run: {out: run.labels[0]},
+        shows=sympy.Implies(x > 1, Eq(out, 0)),
+    )
+    assert (xf.check(claim).verdict == "proved") == proved
+
+
+def test_the_statement_has_the_input_and_says_what_was_read():
+    claim = claim_of(given=w > 0, input=[[x, 0], [x, y + 1]], shows=Eq(out, x + Abs(x)))
+    result = xf.check(claim)
+    lines = dict(result.certificate.statement())
+    assert (lines["For all"], lines["Input"]) == ("reals w, x, y", "(x, 0), (x, 1 + y)")
+    assert "whatever the claim's reads makes" in lines["Where"]
+    record = json.loads(json.dumps(record_of(claim, result))) | {"input": ["forged"]}
+    assert dict(replay(record, lambda id: claim).certificate.statement()) == lines
+
+
+@pytest.mark.parametrize(("weight", "text"), [(1 / w, "1/w"), (sympy.sqrt(w), "sqrt(w)")])
+def test_a_weight_that_may_have_no_value_is_listed(weight, text):
+    claim = claim_of(lambda: network(weight=weight), input=[[x, 0]], shows=out >= 0)
+    result = xf.check(claim)
+    (sentence,) = result.assumes
+    assert sentence.startswith(f"{text} has a value")
+    record = json.loads(json.dumps(record_of(claim, result)))
+    assert replay(record, lambda id: claim).assumes == result.assumes
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"model": lambda: network(weight=symbols("w", real=True))}, "two different things"),
+        ({"reads": lambda run: {symbols("out", real=True): 1}}, "two different things"),
+        ({"given": [w > 0, Eq(symbols("answered"), 1)]}, "reserved"),
+    ],
+)
+def test_a_name_means_one_thing_in_the_network_and_in_the_statement(arguments, message):
+    with pytest.raises(xf.InputError, match=message):
+        xf.check(claim_of(**{"given": w > 0, "shows": RIGHT} | arguments))
+
+
+NORM = {"kind": "rms", "epsilon": 1}
+
+
+@pytest.mark.parametrize(
+    ("layer", "name"),
+    [
+        (lambda net, v: net.norm("n", **NORM), "norm"),
+        (lambda net, v: net.feedforward("f", add={v: xf.relu(v)}, norm=NORM), "norm"),
+        (lambda net, v: net.feedforward("f", add={v: v.activate("gelu")}), "GELU"),
+        (lambda net, v: net.feedforward("f", add={v: v.activate("gelu-tanh")}), "tanh"),
+        (lambda net, v: net.feedforward("f", add={v: v.activate("tanh")}), "tanh"),
+    ],
+)
+def test_a_part_that_cannot_run_on_symbols_is_refused_by_name(layer, name):
+    def model():
+        net = xf.Network()
+        layer(net, net.coords(v=1, u=1)[0])
+        return net
+
+    with pytest.raises(xf.InputError, match=name) as refusal:
+        xf.check(claim_of(model, shows=Eq(out, 0)))
+    assert "\n" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(("sign", "verdict"), [(-1, "proved"), (1, "refuted")])
+def test_rotary_positions_turn_symbols(sign, verdict):
+    def model():
+        net = xf.Network()
+        v, u = net.coords(v=2, u=1)
+        net.attend("a", query=v, key=v, add={u: v[0]}, scoring="average-hardmax", rotary=["pi"])
+        return net
+
+    claim = claim_of(
+        model,
+        input=[[x, 0, 0], [y, 0, 0]],
+        reads=lambda run: {out: run["a"].scores(0)[1]},
+        shows=Eq(out, sign * x * y),
+    )
+    assert xf.check(claim).verdict == verdict
+
+
+@pytest.mark.parametrize(("shows", "verdict"), [(Max(x, y), "proved"), (y, "refuted")])
+def test_the_bos_is_a_row_like_any_other(shows, verdict):
+    def model():
+        net = xf.Network(bos="start")
+        v, u = net.coords(v=1, u=1)
+        net.embed({"start": {v: x}, "a": {v: y}})
+        net.attend("top", query=1, key=v, add={u: v}, scoring="average-hardmax")
+        return net
+
+    assert xf.check(claim_of(model, input=["a"], shows=Eq(out, shows))).verdict == verdict

@@ -110,6 +110,16 @@ def test_no_point_refutes_small_enough():
     assert result_of(small=delta, shows=delta < Rational(1, 10**12)).verdict == "undecided"
 
 
+@pytest.mark.parametrize("assumptions", [x >= 1, [n >= 1, n <= 2, Eq(x * n, 1)]])
+def test_small_enough_needs_assumptions_that_allow_small_values(assumptions):
+    result = result_of(small=x, given=assumptions, shows=x <= 1)
+    assert (result.verdict, "x near 0" in result.reason) == ("undecided", True)
+
+
+def test_the_square_of_an_inverse_is_printed_as_one():
+    assert ("Then", "0 ≤ (1/x)^2") in result_of(shows=1 / x**2 >= 0).certificate.statement()
+
+
 def test_what_a_symbol_was_declared_to_be_is_part_of_the_statement():
     p = sympy.Symbol("p", positive=True)
     result = result_of(given=x >= 0, shows=sqrt(p**2) + x >= p / 2)
@@ -142,6 +152,15 @@ def test_formulas_alone_are_not_rounded(arithmetic, true, false):
         ({"shows": sympy.Symbol("m", even=True) > 0}, "says more"),
         ({"shows": IndexedBase("t", positive=True)[n] > 1}, "says more"),
         ({"shows": sympy.Symbol("x", integer=True) > x}, "two different things"),
+        ({"shows": Eq(delta, symbols("δ"))}, "two different things"),
+        ({"given": symbols("x", positive=True) < 5, "shows": x > 0}, "two different things"),
+        (
+            {
+                "given": xf.each(k, 1, n, symbols("k", integer=True, positive=True) > x),
+                "shows": k > 0,
+            },
+            "two different things",
+        ),
         ({"shows": sympy.Symbol("x or y") > 0}, "cannot be the name"),
         ({"shows": sympy.gamma(x) > 0}, "cannot speak of"),
         ({"shows": x > 0, "small": n}, "real symbol"),
