@@ -14,6 +14,8 @@ from exactformer.errors import InputError, brief, located
 from exactformer.formats.files import read_json, write_atomically
 
 FORMAT = "exactformer-certificates/1"
+MAX_NESTING = 800
+"""A proof nests a few levels deeper with each case split."""
 Record = Mapping[str, Any]
 
 
@@ -24,7 +26,7 @@ def save_records(records: Sequence[Record], path: str | os.PathLike[str]) -> Non
 
 def load_records(path: str | os.PathLike[str]) -> list[Record]:
     with located(str(path)):
-        document = read_json(path)
+        document = read_json(path, MAX_NESTING)
         if not isinstance(document, dict) or document.get("format") != FORMAT:
             raise InputError(f'its "format" must be "{FORMAT}", as check --certificates writes')
         records = document.get("results")

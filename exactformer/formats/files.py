@@ -14,7 +14,6 @@ from exactformer.errors import InputError, brief
 MAX_INTEGER_DIGITS = 4000  # Python's int refuses a few more.
 MAX_FILE_BYTES = 1 << 28
 MAX_JSON_NESTING = 64
-_TOO_DEEP = f"its lists are nested too deeply: the limit is {MAX_JSON_NESTING} levels"
 
 
 @dataclass(frozen=True)
@@ -52,11 +51,12 @@ def _read_within_limit(stream: BinaryIO, stated_size: int) -> bytes:
     return data
 
 
-def read_json(path: str | os.PathLike[str]) -> Any:
-    return parse_json(read_bytes(path))
+def read_json(path: str | os.PathLike[str], nesting: int = MAX_JSON_NESTING) -> Any:
+    return parse_json(read_bytes(path), nesting)
 
 
-def parse_json(data: bytes | str) -> Any:
+def parse_json(data: bytes | str, nesting: int = MAX_JSON_NESTING) -> Any:
+    too_deep = f"its lists are nested too deeply: the limit is {nesting} levels"
     try:
         document = json.loads(
             data,
@@ -71,14 +71,14 @@ def parse_json(data: bytes | str) -> Any:
         place = f"line {error.lineno}, column {error.colno}"
         raise InputError(f"{place}: not valid JSON: {error.msg}") from None
     except RecursionError:
-        raise InputError(_TOO_DEEP) from None
+        raise InputError(too_deep) from None
     level = [document]
-    for _ in range(MAX_JSON_NESTING + 1):
+    for _ in range(nesting + 1):
         level = [part for part in level if isinstance(part, dict | list)]
         if not level:
             return document
         level = [x for part in level for x in (part.values() if isinstance(part, dict) else part)]
-    raise InputError(_TOO_DEEP)
+    raise InputError(too_deep)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
