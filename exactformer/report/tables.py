@@ -87,11 +87,13 @@ def _qualified(result: Result) -> str:
     return result.verdict + assumed
 
 
+def _extent(result: Result) -> str:
+    """The points that were tried before a proof was found are not what it covers."""
+    return "all" if result.certificate else show(result.inputs_checked)
+
+
 def check_table(results: Sequence[Result]) -> Table:
-    rows = [
-        [x.id, x.title, assignments(x.parameters), _qualified(x), show(x.inputs_checked)]
-        for x in results
-    ]
+    rows = [[x.id, x.title, assignments(x.parameters), _qualified(x), _extent(x)] for x in results]
     notes = {f"Arithmetic: {x.arithmetic}. {x.rounding_model or ''}".strip(): None for x in results}
     return Table(["Claim", "Statement", "Parameters", "Verdict", "Inputs"], rows, list(notes))
 

@@ -161,5 +161,5 @@ def test_bad_options_get_one_line(folder, capsys, options, cause):
 
 def test_a_table_shows_that_a_proof_assumes_something(folder):
     assert status_of(["check", "bigbird/selective-shift-for-all", *FILES[2:]]) == 0
-    assert "proved, assuming 2 steps" in (folder / "r.tex").read_text(encoding="utf-8")
+    assert "proved, assuming 2 steps & all" in (folder / "r.tex").read_text(encoding="utf-8")
     assert "stand for" in (folder / "r.csv").read_text(encoding="utf-8")
