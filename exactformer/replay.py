@@ -184,4 +184,6 @@ def _weights(instance: Instance) -> str | None:
 
 
 def _script_needed() -> Undecided:
-    return Undecided("it takes its claim's code; name the script after the file, if you trust it")
+    return Undecided(
+        "it takes its claim's code; name its script after the file, or its MODEL --against"
+    )

@@ -43,7 +43,11 @@ def box(
     cell = {}
     for name, ends in sides.items():
         with located(name):
-            if not isinstance(ends, tuple | list) or len(ends) != 2 or Real(ends[0]) > ends[1]:
+            if (
+                not isinstance(ends, tuple | list)
+                or len(ends) != 2
+                or Real(ends[0]) > Real(ends[1])
+            ):
                 raise InputError(f"expected (low, high) with low ≤ high, not {brief(ends)}")
             cell[name] = Real(ends[0]), Real(ends[1])
     return Box(domains.assignments(cell), input, holds, {}, cell)

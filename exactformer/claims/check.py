@@ -86,6 +86,8 @@ def result_of(
         if (designed := fails_exactly(instance, outcome)) is not None:
             fault = "design" if designed else "rounding"
     stated = statement.values if statement else {}
+    # Formulas alone are never rounded, and a result must not say that they were.
+    used = EXACT if instance and not models and arithmetic.kind == "rounded" else arithmetic
     finite = not isinstance(statement, Theorem | Box)
     return Result(
         **vars(replace(outcome, values={**stated, **outcome.values})),
@@ -96,8 +98,8 @@ def result_of(
         expected=expectation(claim, settings),
         repaired_by=repair_of(claim),
         parameters=settings,
-        arithmetic=arithmetic.name,
-        rounding_model=arithmetic.rounding_model,
+        arithmetic=used.name,
+        rounding_model=used.rounding_model,
         domain_size=statement.domain.size if statement and finite else None,
         depths=[model.depth for model in models],
         seed=plan.seed if outcome.method == "sampling" else None,

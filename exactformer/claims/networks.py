@@ -4,9 +4,10 @@ import hashlib
 import json
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import fields, is_dataclass
+from dataclasses import MISSING, fields, is_dataclass
 from typing import Any
 
+from exactformer.arithmetic import syntax
 from exactformer.arithmetic.base import Arithmetic
 from exactformer.arithmetic.real import Real
 from exactformer.arithmetic.symbols import reading_symbols
@@ -164,16 +165,27 @@ def _results(
 
 
 def digest(models: Sequence[Model]) -> str | None:
-    """A fingerprint of all their weights, numbers or not."""
-    text = json.dumps(_spelled(models), default=str)
+    """A fingerprint of all their weights, numbers or not. Saved files hold it, so it must last."""
+    text = json.dumps(_spelled(models))
     return "sha256:" + hashlib.sha256(text.encode()).hexdigest() if models else None
 
 
 def _spelled(x: Any) -> Any:
     if isinstance(x, Real):
-        return _term(x)
+        try:
+            return _term(x)
+        except InputError:  # The checker's language has no erf or tanh.
+            return syntax.formula(x)
+    if isinstance(x, syntax.Formula):
+        return x.text
     if is_dataclass(x):
-        return {field.name: _spelled(getattr(x, field.name)) for field in fields(x)}
+        # A field at its default is left out, so that adding one changes no older model's digest.
+        parts = {field: _spelled(getattr(x, field.name)) for field in fields(x)}
+        return {
+            field.name: part
+            for field, part in parts.items()
+            if field.default is MISSING or part != _spelled(field.default)
+        }
     if isinstance(x, Mapping):
         return [[key, _spelled(part)] for key, part in x.items()]
     return list(map(_spelled, x)) if isinstance(x, list | tuple) else x

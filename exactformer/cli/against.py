@@ -42,24 +42,29 @@ def prepare(
         raise InputError("--against takes one model file and --lengths A..B, and no --set")
     with located(f"--lengths {brief(request.lengths)}"):
         lengths = _lengths(request.lengths)
-    with located("--tolerance"):
-        tolerance = None if request.tolerance is None else Real(request.tolerance)
-        if tolerance is not None and tolerance < 0:
-            raise InputError("it must not be negative")
-    model = load(names[0])
-    with redirect_stdout(sys.stderr):  # What the user's code prints is no part of the results.
-        name, function = _function(request.reference)
-        with located(names[0]):
-            against = Against(
-                model=model,
-                model_name=re.sub(r"^\W|[^\w.-]", "_", Path(names[0]).stem),
-                function=function,
-                function_name=name,
-                tolerance=tolerance,
-            )
-            sample, seed, budget = (options[key] for key in ("sample", "seed", "budget"))
-            against.require_checkable(lengths, sample=sample, seed=seed, max_inputs=budget.inputs)
+    against = load_against(names[0], request.reference, request.tolerance)
+    with redirect_stdout(sys.stderr), located(names[0]):
+        sample, seed, budget = (options[key] for key in ("sample", "seed", "budget"))
+        against.require_checkable(lengths, sample=sample, seed=seed, max_inputs=budget.inputs)
     return against, {against.claim: [{"length": length} for length in lengths]}
+
+
+def load_against(model_file: str, reference: str, tolerance: str | None) -> Against:
+    with located("--tolerance"):
+        bound = None if tolerance is None else Real(tolerance)
+        if bound is not None and bound < 0:
+            raise InputError("it must not be negative")
+    model = load(model_file)
+    with redirect_stdout(sys.stderr):  # What the user's code prints is no part of the results.
+        name, function = _function(reference)
+    with located(model_file):
+        return Against(
+            model=model,
+            model_name=re.sub(r"^\W|[^\w.-]", "_", Path(model_file).stem),
+            function=function,
+            function_name=name,
+            tolerance=bound,
+        )
 
 
 def _lengths(text: str) -> list[int]:

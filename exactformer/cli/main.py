@@ -77,15 +77,22 @@ def check(
 
 
 @app.command()
-def replay(file: o.CertificateFile, scripts: o.Scripts = None, json: o.Json = False) -> int:
+def replay(
+    file: o.CertificateFile,
+    scripts: o.Scripts = None,
+    against: o.Against = None,
+    tolerance: o.Tolerance = None,
+    json: o.Json = False,
+) -> int:
     """Recheck saved proofs and counterexamples, and print what each establishes.
 
     Exit status: 2 for bad input; else 1 if one is rejected; else 3 if one needs a script that was
     not named; else 0.
     """
+    from exactformer.cli.against import Request
     from exactformer.cli.replay import replay_file
 
-    return replay_file(file, scripts or [], json)
+    return replay_file(file, scripts or [], Request(against, None, tolerance), json)
 
 
 @app.command()

@@ -63,7 +63,9 @@ CertificateFile = Annotated[
 Scripts = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="[SCRIPT.py]...", help="The scripts that its claims are from.", show_default=False
+        metavar="[SCRIPT.py]...",
+        help="The scripts that its claims are from, or a model file with --against.",
+        show_default=False,
     ),
 ]
 Output = Annotated[str, _option("--output -o", "FILE", "The file to write.")]

@@ -5,6 +5,7 @@ from functools import cache
 
 from exactformer.claims.proof import Claim
 from exactformer.cli import targets
+from exactformer.cli.against import Request, load_against
 from exactformer.cli.commands import SURPRISING, UNSETTLED
 from exactformer.cli.progress import working
 from exactformer.errors import InputError
@@ -15,11 +16,11 @@ from exactformer.report.as_json import dumps
 from exactformer.report.terminal import Terminal
 
 
-def replay_file(path: str, scripts: Sequence[str], as_json: bool) -> int:
+def replay_file(path: str, sources: Sequence[str], request: Request, as_json: bool) -> int:
     records = load_records(path)
     if not records:
         raise InputError(f"{path}: it holds no proof and no counterexample")
-    offered = {claim.id: claim for claim in targets.claims_of(scripts)} if scripts else {}
+    offered = {claim.id: claim for claim in _claims(sources, request)}
 
     @cache
     def bundled(proof: str) -> dict[str, Claim]:
@@ -40,3 +41,12 @@ def replay_file(path: str, scripts: Sequence[str], as_json: bool) -> int:
         replays.show(Terminal(), results)
     verdicts = {result.verdict for result in results}
     return SURPRISING if "rejected" in verdicts else UNSETTLED if "undecided" in verdicts else 0
+
+
+def _claims(sources: Sequence[str], request: Request) -> list[Claim]:
+    """Those of some scripts, or that of one model file against a function."""
+    if request.reference is None:
+        return targets.claims_of(sources) if sources else []
+    if len(sources) != 1:
+        raise InputError("with --against, name one model file after the file to be replayed")
+    return [load_against(sources[0], request.reference, request.tolerance).claim]

@@ -106,3 +106,8 @@ def test_a_box_that_states_nothing_is_refused():
 def test_precision_refuses_a_box():
     with pytest.raises(xf.InputError, match="infinitely many inputs"):
         xf.precision(within(1))
+
+
+def test_the_ends_of_a_side_may_be_written_as_text():
+    statement = xf.box(x=("0", "1/2"), holds=lambda x: xf.lt(x, 1))
+    assert xf.check(xf.Proof("test").claim(name="claim")(lambda: statement)).verdict == "verified"

@@ -173,4 +173,52 @@ def test_a_stored_file_of_the_first_format_still_replays(cli, write):
     write("c.json", stored.read_text(encoding="utf-8"))
     write("mine.py", SCRIPT.replace("WEIGHT", "1"))
     done = cli("replay c.json mine.py --json")
-    assert (done.status, verdicts(done)) == (0, ["proved", "refuted"])
+    assert (done.status, verdicts(done)) == (0, ["proved", "refuted"] * 2)
+
+
+def test_any_weights_have_a_digest_that_lasts(cli, write):
+    script = """
+        import exactformer as xf
+
+        proof = xf.Proof("mine")
+
+        def model():
+            net = xf.Network()
+            a, b = net.coords(a=1, b=1)
+            net.positions({b: "POSITION"})
+            net.feedforward("f", add={a: xf.relu(b) * "erf(1)"})
+            return net
+
+        @proof.claim(model, expect="refuted")
+        def zero():
+            holds = lambda run: xf.eq(run.output["a"][1], 0)
+            return xf.forall(input=lambda: [[0, 0]] * 2, holds=holds)
+    """
+    write("mine.py", script.replace("POSITION", "i/n"))
+    assert cli("check mine.py --certificates c.json").status == 0
+    assert cli("replay c.json mine.py").status == 0
+    write("mine.py", script.replace("POSITION", "i*n"))
+    assert cli("replay c.json mine.py").status == 1
+
+
+def test_a_counterexample_against_a_function_replays(cli, write):
+    embedding = {"tokens": [{"token": "a", "vector": ["1/3"]}]}
+    model = {"layers": [], "embedding": embedding, "readout": {"weight": [[1]]}}
+    write("m.json", {"format": "exactformer-model/1", **model})
+    write("ref.py", "from fractions import Fraction\nthird = lambda x: [Fraction(1, 3)] * len(x)")
+    against = "m.json --against ref.py:third"
+    assert cli(f"check {against} --lengths 2 --arithmetic e4m3 --certificates c.json").status == 1
+    assert verdicts(cli(f"replay c.json {against} --json")) == ["refuted"]
+    assert verdicts(cli(f"replay c.json {against} --tolerance 1/10 --json")) == ["rejected"]
+    assert verdicts(cli("replay c.json --json")) == ["undecided"]
+
+
+def test_formulas_are_not_said_to_have_been_rounded(cli):
+    (claim,) = cli("check function-evaluation/score-gap-for-all --arithmetic e5m2 --json").json[
+        "claims"
+    ]
+    assert (claim["verdict"], claim["arithmetic"], claim["rounding_model"]) == (
+        "proved",
+        "exact",
+        None,
+    )
