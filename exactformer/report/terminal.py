@@ -172,7 +172,7 @@ class Terminal:
     ) -> None:
         names = model.column_names or [str(column) for column in range(len(rows[0]))]
         cells = [[str(index), *map(show, row)] for index, row in enumerate(rows)]
-        for row, label in zip(cells, decoded or [], strict=False):
+        for row, label in zip(cells[model.first_input_row :], decoded or [], strict=False):
             row.append(_label(label))
         self.line((title, "bold"))
         self.table(["row", *names, *(["decoded"] if decoded else [])], cells)

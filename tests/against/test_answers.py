@@ -75,3 +75,11 @@ def positive():
 """
     Path("two.py").write_text("import exactformer as xf" + claim.format(0) + claim.format(1))
     assert status_of(["check", "two.py"]) == 1
+
+
+def test_run_prints_each_label_beside_its_own_token(capsys):
+    xf.save(majority(-1), "m.json")
+    Path("x.json").write_text("[1, 0]")
+    assert status_of(["run", "m.json", "x.json"]) == 0
+    rows = [line.split() for line in capsys.readouterr().out.strip().splitlines()[-3:]]
+    assert rows == [["0", "0", "0"], ["1", "1", "1/2", "accept"], ["2", "-1", "0", "reject"]]
