@@ -4,16 +4,15 @@ from math import isfinite
 from typing import Any
 
 import numpy as np
-from flint import fmpq
 
 from exactformer.arithmetic.base import UNORDERED, Arithmetic, Array, Orders, Value
-from exactformer.arithmetic.real import from_rational
+from exactformer.arithmetic.real import binary_value
 
 
 class HardwareFloats(Arithmetic):
     def value(self, element: Any) -> Value:
         x = float(element)
-        return from_rational(fmpq(*x.as_integer_ratio())) if isfinite(x) else x
+        return binary_value(x) if isfinite(x) else x
 
     def relu(self, x: Array) -> Array:
         return np.maximum(x, 0)

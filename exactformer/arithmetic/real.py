@@ -7,6 +7,7 @@ from fractions import Fraction
 from numbers import Integral, Rational
 from typing import Any
 
+import numpy as np
 from flint import arb, fmpq, fmpz
 
 from exactformer.arithmetic import cyclotomic, symbols
@@ -129,6 +130,14 @@ def from_rational(value: fmpq) -> Real:
     number = object.__new__(Real)
     number._rational, number._terms = value, None
     return number
+
+
+def binary_value(x: float | np.floating[Any]) -> Real:
+    """For a float that was computed and not typed, and so means just what it is."""
+    try:
+        return from_rational(fmpq(*x.as_integer_ratio()))
+    except (OverflowError, ValueError):
+        raise InputError(f"{x} is not a real number") from None
 
 
 def from_terms(terms: Terms) -> Real:

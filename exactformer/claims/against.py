@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
 
-from exactformer.arithmetic.real import Real, is_number
+from exactformer.arithmetic.real import Real, binary_value, is_number
 from exactformer.claims import domains
 from exactformer.claims.check import check
 from exactformer.claims.conditions import Condition, as_operand, eq, spelled
@@ -200,7 +199,7 @@ def _is_float(value: Any) -> bool:
 def _exact(value: Any) -> Any:
     """An output as conditions take it, or None if it is no label and no real number."""
     if _is_float(value):
-        return Real(Fraction(*value.as_integer_ratio())) if np.isfinite(value) else None
+        return binary_value(value) if np.isfinite(value) else None
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, str | bool | list | tuple) or is_number(value):

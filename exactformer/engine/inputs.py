@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from exactformer.arithmetic.base import Array, Indices
-from exactformer.arithmetic.real import Real
+from exactformer.arithmetic.real import Real, binary_value
 from exactformer.engine.linear import MAX_NUMBERS, Algebra, require_room
 from exactformer.errors import InputError, brief, located
 from exactformer.model.layers import Vector
@@ -31,14 +30,12 @@ def as_input(model: Model, given: Any) -> Input:
         with located(f"row {index}"):
             if not isinstance(row, list | tuple | np.ndarray) or len(row) != model.width:
                 raise InputError(f"expected {model.width} numbers, not {brief(row)}")
-            rows.append(tuple(map(_binary_value if isinstance(row, np.ndarray) else Real, row)))
+            rows.append(tuple(map(_array_entry if isinstance(row, np.ndarray) else Real, row)))
     return rows
 
 
-def _binary_value(entry: Any) -> Real:
-    """A float in an array was computed and not typed, so it means just what it is."""
-    is_float = isinstance(entry, np.floating) and np.isfinite(entry)
-    return Real(Fraction(*entry.as_integer_ratio()) if is_float else entry)
+def _array_entry(entry: Any) -> Real:
+    return binary_value(entry) if isinstance(entry, np.floating) else Real(entry)
 
 
 def _require_length(model: Model, length: int) -> None:

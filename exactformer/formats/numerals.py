@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Collection, Sequence
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from exactformer.arithmetic.real import Real
+from exactformer.arithmetic.real import Real, binary_value
 from exactformer.errors import InputError, brief, located
 from exactformer.formats.files import as_number
 from exactformer.formats.sheets import Line, Sheet, split, without_index
@@ -105,11 +104,7 @@ def _number(cell: str, decimal_marks: set[str]) -> Real:
 
 def stored_number(value: Any) -> Real:
     """An entry of JSON, which is what its digits say, or of an array, which is its binary value."""
-    if not isinstance(value, float | np.floating):
-        return as_number(value)
-    if not np.isfinite(value):
-        raise InputError(f"{value} is not a real number")
-    return Real(Fraction(*value.as_integer_ratio()))
+    return binary_value(value) if isinstance(value, float | np.floating) else as_number(value)
 
 
 def require_width(lines: Sequence[Line], width: int, why: str) -> None:

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from exactformer.arithmetic.real import binary_value
 from exactformer.errors import InputError, brief, located
 from exactformer.formats.encoders import EncoderLayer, attention_model, encoder_model
-from exactformer.formats.tensors import Tensors, binary_value
+from exactformer.formats.tensors import Tensors
 from exactformer.model.model import Model
 from exactformer.model.norms import Norm
 from exactformer.model.patterns import Pattern, as_pattern

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
-from flint import fmpq
 from numpy.typing import NDArray
 
-from exactformer.arithmetic.real import Real, from_rational
+from exactformer.arithmetic.real import Real, binary_value
 from exactformer.errors import InputError, brief
 from exactformer.model.layers import Affine, Head, Vector
 
@@ -48,10 +47,6 @@ class Tensors:
     def require_all_taken(self) -> None:
         if left := sorted(self._arrays.keys() - self._taken):
             raise InputError(f"the tensors {brief(left, 120)} cannot be carried over")
-
-
-def binary_value(x: float) -> Real:
-    return from_rational(fmpq(*x.as_integer_ratio()))
 
 
 def vector(array: Floats) -> Vector:
