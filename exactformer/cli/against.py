@@ -1,7 +1,6 @@
 """From `MODEL --against FILE.py:FUNCTION --lengths A..B` to a claim, and its lengths."""
 
 import re
-import runpy
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout
@@ -13,6 +12,7 @@ from typing import Any
 from exactformer.arithmetic.real import Real
 from exactformer.claims.against import Against
 from exactformer.claims.proof import Claim, Settings
+from exactformer.cli.targets import run_script
 from exactformer.errors import InputError, brief, located, unknown
 from exactformer.formats.reader import load
 
@@ -55,8 +55,7 @@ def load_against(model_file: str, reference: str, tolerance: str | None) -> Agai
         if bound is not None and bound < 0:
             raise InputError("it must not be negative")
     model = load(model_file)
-    with redirect_stdout(sys.stderr):  # What the user's code prints is no part of the results.
-        name, function = _function(reference)
+    name, function = _function(reference)
     with located(model_file):
         return Against(
             model=model,
@@ -82,10 +81,7 @@ def _function(reference: str) -> tuple[str, Callable[..., Any]]:
     file, _, name = reference.rpartition(":")
     if not file.endswith(".py") or not name.isidentifier():
         raise InputError(f"--against {brief(reference)}: write FILE.py:FUNCTION")
-    if not Path(file).is_file():
-        raise InputError(f"{file}: there is no such file")
-    sys.path.insert(0, str(Path(file).resolve().parent))  # As Python does for a script.
-    names = runpy.run_path(file, run_name="__reference__")
+    names = run_script(Path(file), "__reference__")
     functions = {each: value for each, value in names.items() if callable(value)}
     if name not in functions:
         raise InputError(f"{file}: {unknown('function', name, functions)}")

@@ -10,6 +10,7 @@ from importlib import import_module
 from itertools import product
 from math import prod
 from pathlib import Path
+from typing import Any
 
 from exactformer import proofs
 from exactformer.claims.proof import (
@@ -46,14 +47,20 @@ def find(target: str) -> tuple[list[Proof], str | None]:
     return [import_module(f"{proofs.__name__}.{name.replace('-', '_')}").proof], part or None
 
 
-def _script(path: Path) -> list[Proof]:
+def run_script(path: Path, name: str) -> dict[str, Any]:
+    """Run a user's file as the module `name`. What it prints is no part of the results."""
     if not path.is_file():
         raise InputError(f"{path}: there is no such file")
     if b"\0" in read_bytes(path):  # Python's own error for UTF-16 names no file.
         raise InputError(f"{path}: it is not UTF-8 text; save it as UTF-8")
     sys.path.insert(0, str(path.resolve().parent))  # As Python does for the scripts that it runs.
-    with redirect_stdout(sys.stderr), recording_proofs() as created:
-        names = runpy.run_path(str(path), run_name="__proof__")
+    with redirect_stdout(sys.stderr):
+        return runpy.run_path(str(path), run_name=name)
+
+
+def _script(path: Path) -> list[Proof]:
+    with recording_proofs() as created:
+        names = run_script(path, "__proof__")
     named = [each for each in names.values() if isinstance(each, Proof)]
     # A proof whose variable was used again for another still has claims to be checked.
     written = [each for each in created if any(is_written_in(claim, path) for claim in each)]
