@@ -5,16 +5,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from exactformer.bits.precision import Precision
 from exactformer.claims.results import Result
 from exactformer.engine.layers import Step
-from exactformer.engine.run import Run, Stage, decode
-from exactformer.errors import Undecided, printable
+from exactformer.engine.run import Run, Stage
+from exactformer.errors import printable
 from exactformer.report import findings, widths
 from exactformer.report.markup import lines_markup, table_markup, tag, tone
-from exactformer.report.passes import describe_row
+from exactformer.report.passes import decoded_at, describe_head, head_table, label_text
 from exactformer.report.tables import Table
 from exactformer.report.text import at, count, show
 
 MAX_ROWS, MAX_COLUMNS, MAX_LAYERS, MAX_HEADS = 24, 32, 12, 8
-_HEAD_COLUMNS = ("reads", "scores", "weights", "attends", "tie", "margin", "problem")
 # A notebook is one page with a theme of its own. So each rule is confined to our element, and the
 # few colours suit a light ground and a dark one.
 _STYLE = {
@@ -109,15 +108,8 @@ def _stage(stage: Stage) -> Iterator[str]:
 
 def _choices(stage: Stage, head: int) -> Table:
     rows = stage._step.rows.tolist()
-    found = {rows[place]: describe_row(stage, head, rows[place]) for place in _ends(len(rows))}
-    names = [
-        x for x in _HEAD_COLUMNS if any(row.get(x) not in (None, []) for row in found.values())
-    ]
-    cells = [
-        [str(row), *("" if each.get(x) is None else show(each[x]).strip("[]") for x in names)]
-        for row, each in found.items()
-    ]
-    return Table(["row", *names], cells, _left_out(len(rows), MAX_ROWS, "row"))
+    described = describe_head(stage, head, [rows[place] for place in _ends(len(rows))])
+    return head_table(described, _left_out(len(rows), MAX_ROWS, "row"))
 
 
 def _state(run: Run, step: Step) -> Table:
@@ -136,10 +128,7 @@ def _state(run: Run, step: Step) -> Table:
 def _label(run: Run, place: int) -> str:
     if run._trace.steps[-1].rows[place] < run._trace.model.first_input_row:
         return ""
-    try:
-        return show(decode(run._trace, run._index, place))
-    except Undecided:
-        return "undecided"
+    return label_text(decoded_at(run._trace, run._index, place))
 
 
 def _ends(length: int) -> Sequence[int]:

@@ -1,14 +1,17 @@
-"""One forward pass as plain data, for `exactformer run`."""
+"""One forward pass as plain data and as text, for `exactformer run` and notebooks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from exactformer.engine.forward import Trace
 from exactformer.engine.run import NoAnswer, Run, Stage, decode
 from exactformer.errors import Undecided
 from exactformer.model.layers import Family
+from exactformer.report.tables import Table
+from exactformer.report.text import show
 
 UNDECIDED = {"undecided": True}
+_HEAD_COLUMNS = ("row", "reads", "scores", "weights", "attends", "tie", "margin", "problem")
 
 
 def describe_pass(trace: Trace, *, with_trace: bool) -> dict[str, Any]:
@@ -17,12 +20,14 @@ def describe_pass(trace: Trace, *, with_trace: bool) -> dict[str, Any]:
     rows = range(len(states[0]))
     document: dict[str, Any] = {"arithmetic": trace.arithmetic.name, "output": states[-1]}
     if trace.model.readout:
-        document["decoded"] = [_decoded(trace, row) for row in rows[trace.model.first_input_row :]]
-        document["answer"] = _decoded(trace, rows[trace.model.readout.at])
+        document["decoded"] = [
+            decoded_at(trace, 0, row) for row in rows[trace.model.first_input_row :]
+        ]
+        document["answer"] = decoded_at(trace, 0, rows[trace.model.readout.at])
     if with_trace:
         document["input"], document["trace"] = states[0], []
         for layer, step, state in zip(trace.model.layers, trace.steps[1:], states[1:], strict=True):
-            heads = [_head(run[layer.name], head, rows) for head in range(len(step.heads))]
+            heads = [describe_head(run[layer.name], head, rows) for head in range(len(step.heads))]
             members = layer.count if isinstance(layer, Family) else 1
             document["trace"].append(
                 {"layer": layer.name, "layers": members, "heads": heads, "state": state}
@@ -30,18 +35,18 @@ def describe_pass(trace: Trace, *, with_trace: bool) -> dict[str, Any]:
     return document
 
 
-def _decoded(trace: Trace, row: int) -> Any:
+def decoded_at(trace: Trace, index: int, place: int) -> Any:
     try:
-        return decode(trace, 0, row)
+        return decode(trace, index, place)
     except Undecided:
         return UNDECIDED
 
 
-def _head(stage: Stage, head: int, rows: Sequence[int]) -> list[dict[str, Any]]:
-    return [{"row": row, **describe_row(stage, head, row)} for row in rows]
+def describe_head(stage: Stage, head: int, rows: Sequence[int]) -> list[dict[str, Any]]:
+    return [{"row": row, **_describe_row(stage, head, row)} for row in rows]
 
 
-def describe_row(stage: Stage, head: int, row: int) -> dict[str, Any]:
+def _describe_row(stage: Stage, head: int, row: int) -> dict[str, Any]:
     described: dict[str, Any] = {}
     try:
         scores = stage.scores(row, head)
@@ -53,3 +58,17 @@ def describe_row(stage: Stage, head: int, row: int) -> dict[str, Any]:
     except (NoAnswer, Undecided) as obstacle:
         described["problem"] = str(obstacle)
     return described
+
+
+def label_text(decoded: Any) -> str:
+    return "undecided" if decoded is UNDECIDED else show(decoded)
+
+
+def head_table(rows: Sequence[Mapping[str, Any]], notes: Sequence[str] = ()) -> Table:
+    """What `describe_head` gave, without the columns that are empty."""
+    names = [x for x in _HEAD_COLUMNS if any(row.get(x) not in (None, []) for row in rows)]
+    return Table(names, [[_cell(row.get(name)) for name in names] for row in rows], notes)
+
+
+def _cell(value: Any) -> str:
+    return "" if value is None else show(value).strip("[]")

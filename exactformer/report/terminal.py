@@ -17,6 +17,7 @@ from exactformer.errors import printable
 from exactformer.model.model import Model
 from exactformer.report import findings, tables, widths
 from exactformer.report.findings import Line
+from exactformer.report.passes import head_table, label_text
 from exactformer.report.text import assignments, at, count, show
 
 Cell = str | tuple[str, str]
@@ -165,7 +166,7 @@ class Terminal:
         title = f"Output ({document['arithmetic']})"
         self._state(title, model, document["output"], document.get("decoded"))
         if model.readout and model.readout.at != -1:
-            self.line(f"The answer, in row {model.readout.at}: {_label(document['answer'])}")
+            self.line(f"The answer, in row {model.readout.at}: {label_text(document['answer'])}")
 
     def _state(
         self, title: str, model: Model, rows: Sequence[Any], decoded: Sequence[Any] | None = None
@@ -173,25 +174,16 @@ class Terminal:
         names = model.column_names or [str(column) for column in range(len(rows[0]))]
         cells = [[str(index), *map(show, row)] for index, row in enumerate(rows)]
         for row, label in zip(cells[model.first_input_row :], decoded or [], strict=False):
-            row.append(_label(label))
+            row.append(label_text(label))
         self.line((title, "bold"))
         self.table(["row", *names, *(["decoded"] if decoded else [])], cells)
         self.line()
 
     def _head(self, title: str, rows: Sequence[Mapping[str, Any]]) -> None:
-        columns = ("row", "reads", "scores", "weights", "attends", "tie", "margin", "problem")
-        shown = [name for name in columns if any(row.get(name) not in (None, []) for row in rows)]
+        table = head_table(rows)
         self.line((title, "bold"))
-        self.table(shown, ([_cell(row.get(name)) for name in shown] for row in rows))
+        self.table(table.header, table.rows)
         self.line()
-
-
-def _label(decoded: Any) -> str:
-    return "undecided" if isinstance(decoded, dict) else show(decoded)
-
-
-def _cell(value: Any) -> str:
-    return "" if value is None else show(value).strip("[]")
 
 
 def _style(result: Result) -> str:
