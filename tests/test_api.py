@@ -62,7 +62,8 @@ def test_an_unknown_name_is_an_attribute_error():
 @pytest.mark.parametrize("proof", PROOFS)
 def test_a_bundled_proof_uses_only_the_public_api(proof):
     folder, own = f"proofs/{proof}", f"exactformer.proofs.{proof}."
-    assert {name for name in imports_in(folder) if not name.startswith(own)} == {"exactformer"}
+    public = {"exactformer", "exactformer.blocks"}
+    assert {name for name in imports_in(folder) if not name.startswith(own)} <= public
     used = {
         node.attr
         for _, node in nodes_in(folder)

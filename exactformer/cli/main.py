@@ -9,7 +9,7 @@ from typing import NoReturn
 import typer
 
 from exactformer.budget import Budget
-from exactformer.cli import importing
+from exactformer.cli import approximate, importing, pattern, train
 from exactformer.cli import options as o
 from exactformer.cli.blame import explain
 from exactformer.errors import Undecided, printable
@@ -22,6 +22,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(importing.app, name="import")
+for module in (approximate, pattern, train):
+    app.add_typer(module.app)
 
 
 @app.command("list")
