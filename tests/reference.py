@@ -59,6 +59,12 @@ def weights(scoring, scores):
         return {}
     if scoring == "softmax":
         shares = {j: exp(score - max(scores.values())) for j, score in scores.items()}
+    elif scoring == "sparsemax":
+        # Martins and Astudillo's rule: the support is the longest prefix that passes this test.
+        ordered = sorted(scores.values(), reverse=True)
+        size = max(k for k, z in enumerate(ordered, 1) if 1 + k * z > sum(ordered[:k]))
+        threshold = (sum(ordered[:size]) - 1) / size
+        return {j: max(score - threshold, 0) for j, score in scores.items()}
     else:
         tied = best(scores)
         taken = {
@@ -78,12 +84,23 @@ def head_output(layer, head, rows, row):
     return affine(head["output"], mixed) if "output" in head else mixed
 
 
+def activate(activation, t):
+    if activation == "relu":
+        return max(t, 0)
+    slope, intercept = activation["pieces"][0]
+    for knot, piece in zip(activation["knots"], activation["pieces"][1:], strict=True):
+        if t >= Fraction(knot):
+            slope, intercept = piece
+    return Fraction(slope) * t + Fraction(intercept)
+
+
 def new_row(layer, rows, row):
     if layer["type"] == "attention":
         outputs = [head_output(layer, head, rows, row) for head in layer["heads"]]
         update = [sum(column) for column in zip(*outputs, strict=True)]
     else:
-        update = affine(layer["output"], [max(x, 0) for x in affine(layer["hidden"], rows[row])])
+        activation, hidden = layer.get("activation", "relu"), affine(layer["hidden"], rows[row])
+        update = affine(layer["output"], [activate(activation, t) for t in hidden])
     return tuple(plus(rows[row], update) if layer.get("residual", True) else update)
 
 

@@ -1,5 +1,7 @@
 """Random model files and inputs. The numbers are few and small, so that scores often tie."""
 
+from fractions import Fraction
+
 from hypothesis import strategies as st
 
 HARDMAXES = ("average-hardmax", "leftmost-hardmax", "rightmost-hardmax")
@@ -67,6 +69,14 @@ def feedforward_layers(width, after, numbers):
         return _layers(required, {"activation": st.just("relu")}, width == after)
 
     return WIDTHS.flatmap(with_units)
+
+
+@st.composite
+def piecewise_functions(draw, numbers):
+    """Most pieces are 0, so that many members of a family are idle."""
+    knots = sorted(draw(st.lists(numbers, unique=True, max_size=3)), key=Fraction)
+    pieces = vectors(len(knots) + 1, st.just([0, 0]) | vectors(2, numbers))
+    return {"knots": knots, "pieces": draw(pieces)}
 
 
 def _layers(required, optional, keeps_width):

@@ -3,39 +3,26 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 
 import numpy as np
 
-from exactformer.arithmetic.base import EQUAL, LESS, UNORDERED, Arithmetic, Array, Indices, Mask
-from exactformer.arithmetic.real import Real
+from exactformer.arithmetic.base import Array, Indices, Mask
 from exactformer.engine.linear import Algebra, require_room
 from exactformer.engine.rowwise import rotate
+from exactformer.engine.weighting import (
+    Ranking,
+    average,
+    break_ties,
+    convex_mix,
+    rank,
+    softmax,
+    sparsemax,
+)
 from exactformer.model.layers import Attention, Head
 from exactformer.model.patterns import Pattern, rows_read
 
 EDGES_PER_BLOCK = 1 << 16
 """A block holds a copy of a key and a value for each of its edges."""
-
-
-@dataclass(frozen=True)
-class Ranking:
-    """Who is largest along the last axis."""
-
-    top: Array
-    best: Mask
-    """The entries that are known to equal the top."""
-    unknown: Mask
-    """Where the precision does not suffice to rank the entries."""
-    nan: Mask
-
-
-def rank(arithmetic: Arithmetic, x: Array) -> Ranking:
-    top = arithmetic.largest(x)
-    order = arithmetic.compare(x, top)
-    best = order == EQUAL
-    nan = (order == UNORDERED).any(axis=-1)
-    return Ranking(top, best, ~nan & ~(best | (order == LESS)).all(axis=-1), nan)
 
 
 @dataclass(frozen=True)
@@ -48,9 +35,9 @@ class Block:
     scores: Array
     ranking: Ranking
     attended: Mask
-    """The neighbours that a hardmax takes; under softmax, those with the top score."""
+    """The neighbours that a hardmax takes; otherwise, those with the top score."""
     weights: Array | None
-    """Softmax weights. Those of a hardmax follow from `attended`."""
+    """None for a hardmax, whose weights follow from `attended`."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +49,7 @@ class HeadTrace:
     results: Array
     """The weighted sums of values, before the output matrix."""
     undecided: Mask
-    """The inputs on which some hardmax could not be decided."""
+    """The inputs on which some hardmax or sparsemax could not be decided."""
 
 
 def attend(
@@ -88,10 +75,14 @@ def attend(
         candidates = np.broadcast_to(values[:, reads], (*scores.shape, values.shape[-1]))
         if layer.scoring == "softmax":
             attended = ranking.best
-            weights, result = _softmax(algebra, scores, ranking, candidates)
+            weights, result = softmax(algebra, scores, ranking, candidates)
+        elif layer.scoring == "sparsemax":
+            attended, (weights, unsure) = ranking.best, sparsemax(algebra, scores, ranking)
+            result = convex_mix(algebra, weights, candidates)
+            undecided |= unsure.any(axis=-1)
         else:
-            attended, weights = _break_ties(ranking.best, layer.scoring), None
-            result = _average(algebra, attended, candidates)
+            attended, weights = break_ties(ranking.best, layer.scoring), None
+            result = average(algebra, attended, candidates)
             undecided |= ranking.unknown.any(axis=-1)
         results[:, places] = np.where(ranking.nan[..., None], ranking.top, result)
         blocks.append(Block(rows[places], reads, scores, ranking, attended, weights))
@@ -119,48 +110,3 @@ def _neighbourhoods(
         step = max(1, EDGES_PER_BLOCK // degree)
         for places in (alike[start : start + step] for start in range(0, len(alike), step)):
             yield np.array(places), np.array([reads[place] for place in places])
-
-
-def _break_ties(best: Mask, scoring: str) -> Mask:
-    if scoring == "average-hardmax":
-        return best
-    places = np.arange(best.shape[-1])
-    if scoring == "leftmost-hardmax":
-        chosen = best.argmax(axis=-1)
-    else:
-        chosen = places[-1] - best[..., ::-1].argmax(axis=-1)
-    attended: Mask = best & (places == chosen[..., None])
-    return attended
-
-
-def _average(algebra: Algebra, attended: Mask, values: Array) -> Array:
-    """Weight 1/k on each of the k attended values. For k = 1 that is the value itself."""
-    arithmetic = algebra.arithmetic
-    first = attended.argmax(axis=-1)[..., None, None]
-    result = np.take_along_axis(values, first, axis=-2)[..., 0, :]
-    result = arithmetic.narrow(arithmetic.widen(result))  # The accumulator may lack its range.
-    counts = attended.sum(axis=-1)
-    if (tied := counts > 1).any():
-        sizes, which = np.unique(counts[tied], return_inverse=True)
-        shares = arithmetic.array([Real(Fraction(1, k)) for k in sizes.tolist()])
-        used = attended[tied]
-        weights = np.broadcast_to(shares[which, None], used.shape)
-        result[tied] = algebra.mix(weights, values[tied], used)
-    return result
-
-
-def _softmax(
-    algebra: Algebra, scores: Array, ranking: Ranking, values: Array
-) -> tuple[Array, Array]:
-    # Over the reals any shift gives the same weights, so an unsure maximum does no harm.
-    arithmetic = algebra.arithmetic
-    powers = arithmetic.exp(arithmetic.subtract(scores, ranking.top))
-    denominator = algebra.total(powers)
-    weights = arithmetic.divide(powers, denominator)
-    if arithmetic.divides_last:
-        return weights, arithmetic.divide(algebra.mix(powers, values), denominator)
-    if arithmetic.kind != "real":
-        return weights, algebra.mix(weights, values)
-    # The true weights sum to 1, so equal values average to themselves. No ball would show that.
-    constant = (arithmetic.compare(values, values[..., :1, :]) == EQUAL).all(axis=-2)
-    return weights, np.where(constant, values[..., 0, :], algebra.mix(weights, values))

@@ -1,24 +1,29 @@
 """A family of layers, of which few act on any one input.
 
-Fix the state, and let the member's index i vary. Each gate (a query, or a ReLU's argument) is
-affine in i. Call a range of members a piece if no gate changes its sign there. On a piece a hardmax
-head of size 1 makes one choice, as that depends on the query's sign alone, and a ReLU is affine. So
-the layer's result is affine in i. If two members of a piece leave the state as it is, all of them
-do, and the rest of the piece is skipped. Rounding breaks this argument: then every member is run.
+Fix the state, and let the member's index i vary. Each gate (a query, or a unit's argument) is
+affine in i. Its knots are those of its piecewise-linear activation, or just 0 for a ReLU or a
+query. Call a range of members a piece if each gate stays below, at or above each of its knots
+there. On a piece a hardmax head of size 1 makes one choice, as that depends on the query's sign
+alone, and a unit is affine, even if it jumps at a knot. So the layer's result is affine in i. If
+two members of a piece leave the state as it is, all of them do, and the rest of the piece is
+skipped. Rounding breaks this argument: then every member is run.
 
 A pre-norm does no harm, as it sees the state and not i.
 """
+
+from itertools import product
 
 import numpy as np
 from flint import arb
 
 from exactformer.arithmetic.base import EQUAL, Arithmetic, Array, Indices
-from exactformer.arithmetic.real import Real, enclose, is_plain_zero, plain_rational, try_sign
+from exactformer.arithmetic.real import ZERO, Real, enclose, is_plain_zero, plain_rational, try_sign
 from exactformer.budget import current_budget
 from exactformer.engine.layers import Step, apply_layer
 from exactformer.engine.linear import Algebra
 from exactformer.errors import Undecided, brief
-from exactformer.model.layers import Family, FeedForward
+from exactformer.model.activations import knots_of
+from exactformer.model.layers import Family, FeedForward, Vector
 
 MAX_PLAIN_MEMBERS = 500
 """The plain pass runs every member of a family up to this size."""
@@ -29,7 +34,8 @@ def apply_family(
 ) -> Step:
     arithmetic, limit = algebra.arithmetic, current_budget().layers
     in_full = plain and family.count <= min(MAX_PLAIN_MEMBERS, limit)
-    skipping = _can_skip(arithmetic, family) and not in_full
+    knots = _knots(family) if arithmetic.kind == "real" and not in_full else None
+    skipping = knots is not None
     state, undecided = state.copy(), np.zeros(len(state), dtype=bool)
     # Each input is at a member of its own. Python's integers, as a count can pass 2^63.
     member = [0] * len(state)
@@ -51,8 +57,8 @@ def apply_family(
             elif member[i] < idle_piece_end[i]:  # The member before was idle, and in this piece.
                 member[i] = idle_piece_end[i]
             else:
-                idle_piece_end[i] = member[i] + _piece_length(arithmetic, family, step, place)
-                member[i] += 1
+                length = _piece_length(arithmetic, family, knots or (), step, place)
+                member[i], idle_piece_end[i] = member[i] + 1, member[i] + length
         live = [i for i in live if member[i] < family.count and not undecided[i]]
         if not live:
             return Step(rows, state, undecided)
@@ -62,26 +68,27 @@ def apply_family(
     )
 
 
-def _can_skip(arithmetic: Arithmetic, family: Family) -> bool:
-    if arithmetic.kind != "real":
-        return False
-    if isinstance(family.first, FeedForward):
-        return family.first.activation == "relu"
-    if family.first.rotary:
-        return False
+def _knots(family: Family) -> Vector | None:
+    """The knots of its gates, or None if the argument for skipping does not apply."""
+    layer = family.first
+    if isinstance(layer, FeedForward):
+        return knots_of(layer.activation)
     swept = [step for step in family.steps if not all(map(is_plain_zero, step))]
-    return all(len(step) == 1 and family.first.scoring != "softmax" for step in swept)
+    by_sign = all(len(step) == 1 and layer.scoring.endswith("hardmax") for step in swept)
+    return (ZERO,) if by_sign and not layer.rotary else None
 
 
-def _piece_length(arithmetic: Arithmetic, family: Family, step: Step, place: int) -> int:
-    """A number of members, from the one just run on, over which no gate changes its sign."""
+def _piece_length(
+    arithmetic: Arithmetic, family: Family, knots: Vector, step: Step, place: int
+) -> int:
+    """A number of members, from the one just run on, over which no gate meets a knot."""
     length = family.count
     for gate, changes in zip(step.gates, family.steps, strict=True):
         for column, change in enumerate(changes):
             if try_sign(change) is None:
                 return 1
-            for element in gate[place, :, column] if change else ():
-                distance = -Real(arithmetic.value(element)) / change
+            for knot, element in product(knots, gate[place, :, column]) if change else ():
+                distance = (knot - Real(arithmetic.value(element))) / change
                 if try_sign(distance) != -1:
                     length = min(length, _members_before(distance))
     return length

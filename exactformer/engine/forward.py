@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from exactformer.arithmetic.base import Arithmetic, Array, Mask
-from exactformer.engine.attention import Ranking, rank
 from exactformer.engine.family import apply_family
 from exactformer.engine.inputs import Batch
 from exactformer.engine.layers import Step, apply_layer
 from exactformer.engine.linear import Algebra
+from exactformer.engine.weighting import Ranking, rank
 from exactformer.errors import located
 from exactformer.model.layers import Attention, Family
 from exactformer.model.model import Model
@@ -25,7 +25,7 @@ class Trace:
     logits: Array | None
     ranking: Ranking | None
     undecided: Mask
-    """The inputs on which a hardmax or a norm is undecided. Nothing may be read from those."""
+    """The inputs on which some layer's comparison is undecided. Nothing may be read from those."""
 
 
 def forward(

@@ -57,6 +57,7 @@ def apply_layer(
         gates = [head.queries for head in heads]
     else:
         gates = [algebra.affine(seen, layer.hidden, biases[0])]
-        update = algebra.affine(activate(algebra, layer.activation, gates[0]), layer.output)
+        units, unsure = activate(algebra, layer.activation, gates[0])
+        update, undecided = algebra.affine(units, layer.output), undecided | unsure
     after = arithmetic.add(state, update) if layer.residual else update
     return Step(rows, after, undecided, heads, gates)

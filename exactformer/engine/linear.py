@@ -103,7 +103,7 @@ class Algebra:
     def mix(self, weights: Array, vectors: Array, used: Mask | bool = True) -> Array:
         """Σ_j weights[…, j] · vectors[…, j, :], leaving out the terms that are not `used`."""
         arithmetic, wide = self.arithmetic, self.arithmetic.accumulator
-        kept = used & self._counts(weights)
+        kept = used & self.counts(weights)
         weights = arithmetic.widen(weights)
         total = self.zeros(*weights.shape[:-1], vectors.shape[-1])
         for j in np.flatnonzero(kept.reshape(-1, kept.shape[-1]).any(axis=0)):
@@ -111,7 +111,7 @@ class Algebra:
             total = np.where(kept[..., j, None], wide.add(total, term), total)
         return arithmetic.narrow(total)
 
-    def _counts(self, weights: Array) -> Mask:
+    def counts(self, weights: Array) -> Mask:
         """A weight that has rounded to zero is left out, so that 0 · ∞ does not arise."""
         if self.arithmetic.kind == "real":
             return np.ones(weights.shape, dtype=bool)
@@ -123,7 +123,7 @@ class Algebra:
         for source in mapping.reads:
             entries = mapping.weight[source]
             weights = arithmetic.array(list(entries.values()))
-            kept = self._counts(weights)
+            kept = self.counts(weights)
             targets, weights = np.fromiter(entries, np.intp)[kept], arithmetic.widen(weights[kept])
             ones = all(map(_is_one, entries.values()))
             for run in _runs(targets):

@@ -5,10 +5,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from exactformer.arithmetic.base import GREATER, Array, Indices, Mask
+from exactformer.arithmetic.base import EQUAL, GREATER, UNKNOWN, UNORDERED, Array, Indices, Mask
 from exactformer.arithmetic.functions import PI, cos, sin, sqrt
 from exactformer.arithmetic.real import ONE, Real
 from exactformer.engine.linear import Algebra
+from exactformer.model.activations import Activation, Piecewise
 from exactformer.model.layers import Attention, Vector
 from exactformer.model.norms import Norm
 
@@ -17,7 +18,30 @@ _GELU_CONSTANTS = (_HALF, ONE, sqrt(_HALF))
 _GELU_TANH_CONSTANTS = (_HALF, ONE, sqrt(2 / PI), Real("0.044715"))
 
 
-def activate(algebra: Algebra, activation: str, x: Array) -> Array:
+def activate(algebra: Algebra, activation: Activation, x: Array) -> tuple[Array, Mask]:
+    """The units' outputs, and the inputs on which an argument could not be compared with a knot."""
+    if isinstance(activation, Piecewise):
+        return _piecewise(algebra, activation, x)
+    return _continuous(algebra, activation, x), np.zeros(len(x), dtype=bool)
+
+
+def _piecewise(algebra: Algebra, function: Piecewise, x: Array) -> tuple[Array, Mask]:
+    arithmetic = algebra.arithmetic
+    piece, undecided = np.zeros(x.shape, dtype=np.intp), np.zeros(len(x), dtype=bool)
+    nan = np.zeros(x.shape, dtype=bool)
+    for knot in arithmetic.array(function.knots)[:, None]:
+        order = arithmetic.compare(x, knot)
+        piece += (order == EQUAL) | (order == GREATER)
+        undecided |= (order == UNKNOWN).any(axis=(1, 2))
+        if (unordered := order == UNORDERED).any():  # The knot too may have overflowed to NaN.
+            x, nan = np.where(unordered, arithmetic.add(x, knot), x), nan | unordered
+    slopes, intercepts = algebra.matrix(function.pieces).T
+    # A flat piece ignores its argument, so that 0 · ∞ does not arise.
+    sloped = np.where(algebra.counts(slopes)[piece] | nan, x, algebra.zero)
+    return arithmetic.add(arithmetic.multiply(slopes[piece], sloped), intercepts[piece]), undecided
+
+
+def _continuous(algebra: Algebra, activation: str, x: Array) -> Array:
     arithmetic = algebra.arithmetic
     add, multiply = arithmetic.add, arithmetic.multiply
     if activation == "relu":

@@ -13,12 +13,14 @@ from exactformer.arithmetic.base import Array, Indices, Mask, Value
 from exactformer.arithmetic.catalogue import arithmetic_named
 from exactformer.arithmetic.real import ZERO, Real
 from exactformer.displayed import Displayed
-from exactformer.engine.attention import Block, HeadTrace, Ranking
+from exactformer.engine.attention import Block, HeadTrace
 from exactformer.engine.forward import Trace, forward
 from exactformer.engine.inputs import as_input, embed
 from exactformer.engine.layers import Step
+from exactformer.engine.weighting import Ranking
 from exactformer.errors import InputError, Undecided, brief, unknown
-from exactformer.model.layers import Affine, Vector
+from exactformer.model.activations import Piecewise
+from exactformer.model.layers import Affine, Attention, Family, FeedForward, Vector
 from exactformer.model.model import Model, Readout, Token
 from exactformer.model.network import Network, as_model
 
@@ -64,8 +66,7 @@ class Run(Displayed):
 
     def __init__(self, trace: Trace, index: int) -> None:
         if trace.undecided[index]:
-            norms = ", or a norm's variance and 0," if trace.model.has_norm else ""
-            raise too_close(trace, f"the scores of a hardmax{norms}")
+            raise too_close(trace, _compared(trace, index))
         self._trace, self._index = trace, index
         self._length = len(trace.steps[0].rows)
 
@@ -143,7 +144,7 @@ class Stage(Displayed):
         return self._run._vectors(self._step.state, self._step.rows)
 
     def attends(self, row: int, head: int = 0) -> set[int]:
-        """The rows that a hardmax takes. Under softmax, those with the top score."""
+        """The rows that a hardmax takes. Otherwise, those with the top score."""
         return self._ranked(row, head, lambda block: block.attended)
 
     def best(self, row: int, head: int = 0) -> set[int]:
@@ -245,6 +246,19 @@ def too_close(trace: Trace, what: str) -> Undecided:
     name = trace.arithmetic.name
     remedy = "raise --max-bits" if name == "exact" else "give --arithmetic more bits, or exact"
     return Undecided(f"{what} are too close for {name} to rank; {remedy}")
+
+
+def _compared(trace: Trace, index: int) -> str:
+    """What is compared in the first layer that left this input undecided."""
+    steps = zip(trace.model.layers, trace.steps[1:], strict=True)
+    layer = next(layer for layer, step in steps if step.undecided[index])
+    layer = layer.first if isinstance(layer, Family) else layer
+    things = ["a norm's variance and 0"] if layer.norm else []
+    if isinstance(layer, FeedForward) and isinstance(layer.activation, Piecewise):
+        things.append("a unit's argument and a knot")
+    elif isinstance(layer, Attention) and layer.scoring != "softmax":
+        things.append(f"the scores of a {layer.scoring.split('-')[-1]}")
+    return f"in layer {layer.name!r}, " + ", or ".join(things)
 
 
 def _readout(trace: Trace) -> tuple[Readout, Array, Ranking]:

@@ -9,6 +9,7 @@ from exactformer.arithmetic.syntax import Formula
 from exactformer.errors import InputError, brief, located, unknown
 from exactformer.formats.files import read_json
 from exactformer.formats.nodes import Node
+from exactformer.model.activations import Activation, as_piecewise
 from exactformer.model.layers import (
     Affine,
     Attention,
@@ -128,10 +129,18 @@ def _feedforward(node: Node, name: str) -> FeedForward:
         fields["name"].of_type(str),
         _affine(fields["hidden"]),
         _affine(fields["output"]),
-        fields["activation"].of_type(str),
+        _activation(fields["activation"]),
         fields["residual"].of_type(bool),
         _norm(fields["norm"]) if "norm" in fields else None,
     )
+
+
+def _activation(node: Node) -> Activation:
+    if not isinstance(node.data, dict):
+        return node.of_type(str)
+    fields = node.fields("knots", "pieces")
+    pieces = [piece.vector(2) for piece in fields["pieces"].items()]
+    return node.convert(as_piecewise, fields["knots"].vector(), pieces)
 
 
 def _norm_layer(node: Node, name: str) -> NormLayer:

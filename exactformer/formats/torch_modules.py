@@ -18,7 +18,7 @@ from exactformer.engine.inputs import as_input, embed
 from exactformer.engine.linear import Algebra
 from exactformer.engine.run import NoAnswer
 from exactformer.errors import InputError, brief, located
-from exactformer.model import layers, norms
+from exactformer.model import activations, layers, norms
 from exactformer.model.model import Model
 from exactformer.model.patterns import rows_read
 
@@ -127,12 +127,24 @@ class Norm(_Module):
         return normed
 
 
+class Piecewise(_Module):
+    def __init__(self, function: activations.Piecewise) -> None:
+        super().__init__(function, "knots pieces")
+        self.knots = _parameter(function.knots)
+        self.slopes, self.intercepts = map(_parameter, zip(*function.pieces, strict=True))
+
+    def forward(self, x: Tensor) -> Tensor:
+        piece = (x[..., None] >= self.knots).sum(-1)
+        return self.slopes[piece] * x + self.intercepts[piece]
+
+
 class FeedForward(_Module):
     def __init__(self, layer: layers.FeedForward) -> None:
         super().__init__(layer, "name hidden output activation residual norm")
         self.norm = Norm(layer.norm) if layer.norm else torch.nn.Identity()
         self.hidden, self.output = Linear(layer.hidden), Linear(layer.output)
-        self.activation, self.residual = _ACTIVATIONS[layer.activation], layer.residual
+        given, self.residual = layer.activation, layer.residual
+        self.activation = _ACTIVATIONS[given] if isinstance(given, str) else Piecewise(given)
 
     def forward(self, rows: Tensor) -> Tensor:
         update = self.output(self.activation(self.hidden(self.norm(rows))))
@@ -178,6 +190,11 @@ class Attention(_Module):
         scores = scores.masked_fill(~allowed, -torch.inf)
         # A row that reads nothing has no top score, and gets no weights.
         top = torch.where(allowed.any(-1, keepdim=True), scores.amax(-1, keepdim=True), 0)
+        if self.scoring == "sparsemax":
+            # The threshold is the largest (sum of the k top scores − 1)/k.
+            sums = (scores - top).sort(descending=True).values.cumsum(-1)
+            threshold = ((sums - 1) / torch.ones_like(sums).cumsum(-1)).amax(-1, keepdim=True)
+            return (scores - top - threshold.clamp(min=-1)).relu()
         if self.scoring == "softmax":
             shares = (scores - top).exp()
         else:

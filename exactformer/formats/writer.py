@@ -8,6 +8,7 @@ from exactformer.arithmetic.real import ZERO, Real, is_plain_zero, plain_rationa
 from exactformer.arithmetic.syntax import formula
 from exactformer.formats.files import json_text, write_atomically
 from exactformer.formats.reader import FORMAT
+from exactformer.model.activations import Activation
 from exactformer.model.layers import Affine, Family, FeedForward, Layer, Vector
 from exactformer.model.model import Model, Token
 from exactformer.model.network import Network, as_model
@@ -59,7 +60,7 @@ def _layer(layer: Layer) -> dict[str, Any]:
         return {
             "type": "feedforward",
             "name": layer.name,
-            "activation": layer.activation,
+            "activation": _activation(layer.activation),
             "residual": layer.residual,
             **norm,
             "hidden": _affine(layer.hidden),
@@ -76,6 +77,12 @@ def _layer(layer: Layer) -> dict[str, Any]:
         **({"rotary": _vector(layer.rotary)} if layer.rotary else {}),
         "heads": [{name: _affine(x) for name, x in vars(head).items()} for head in layer.heads],
     }
+
+
+def _activation(activation: Activation) -> Any:
+    if isinstance(activation, str):
+        return activation
+    return {"knots": _vector(activation.knots), "pieces": list(map(_vector, activation.pieces))}
 
 
 def _pattern(pattern: Pattern) -> Any:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from exactformer.arithmetic.real import ONE, ZERO, Real, is_plain_zero
 from exactformer.errors import InputError, brief
+from exactformer.model.activations import Activation, as_piecewise
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +21,7 @@ class Unit:
     """The output of one hidden unit."""
 
     argument: Linear
-    activation: str
+    activation: Activation
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +95,14 @@ class Form:
         """One "relu", "gelu", "gelu-tanh" or "tanh" unit for each component, as `relu` gives."""
         return Form({Unit(component, activation): ONE} for component in self.components)
 
+    def piecewise(self, knots: Sequence[Any], pieces: Sequence[Sequence[Any]]) -> Form:
+        """One unit for each component t, with the value a · t + b for a piece (a, b).
+
+        The first piece lies left of all knots, and each further one starts at its knot, inclusive.
+        """
+        activation = as_piecewise(knots, pieces)
+        return Form({Unit(component, activation): ONE} for component in self.components)
+
     def _matching(self, other: Any) -> Form:
         """`other` as a form of this size. A single number is repeated."""
         if not isinstance(other, Form | list | tuple):
@@ -121,7 +130,7 @@ def relu(form: Any) -> Form:
 def sweep(first: Any, last: Any, step: Any) -> Form:
     """A number that runs from `first` to `last`. A layer that uses it is repeated for each value.
 
-    It may appear in queries and inside `relu`. The layers are never built one by one.
+    It may appear in queries and inside units. The layers are never built one by one.
     """
     steps = ((Real(last) - Real(first)) / Real(step)).fraction()
     if steps < 0 or steps.denominator != 1:

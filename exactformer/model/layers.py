@@ -8,13 +8,13 @@ from typing import TypeAlias
 
 from exactformer.arithmetic.real import ONE, ZERO, Real, is_plain_zero
 from exactformer.errors import InputError, unknown
+from exactformer.model.activations import ACTIVATIONS, Activation
 from exactformer.model.norms import Norm, NormLayer
 from exactformer.model.patterns import Pattern
 
 Vector: TypeAlias = tuple[Real, ...]
 
-SCORINGS = ("softmax", "average-hardmax", "leftmost-hardmax", "rightmost-hardmax")
-ACTIVATIONS = ("relu", "gelu", "gelu-tanh", "tanh")
+SCORINGS = ("softmax", "average-hardmax", "leftmost-hardmax", "rightmost-hardmax", "sparsemax")
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,13 +111,13 @@ class FeedForward:
     name: str
     hidden: Affine
     output: Affine
-    activation: str = "relu"
+    activation: Activation = "relu"
     residual: bool = True
     norm: Norm | None = None
     """Applied to what the hidden units read, and not to the residual."""
 
     def __post_init__(self) -> None:
-        if self.activation not in ACTIVATIONS:
+        if isinstance(self.activation, str) and self.activation not in ACTIVATIONS:
             raise unknown("activation", self.activation, ACTIVATIONS)
 
     @property

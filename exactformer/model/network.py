@@ -8,6 +8,7 @@ from exactformer.arithmetic.real import ONE, ZERO, Real, key
 from exactformer.arithmetic.syntax import Formula
 from exactformer.errors import InputError, brief, located, unknown
 from exactformer.model import layers
+from exactformer.model.activations import identity_of
 from exactformer.model.forms import Form, Linear, Member, Unit, as_form
 from exactformer.model.layers import Affine, Attention, Family, FeedForward, Layer, Vector
 from exactformer.model.model import Embedding, Model, Readout, Token, as_token
@@ -137,8 +138,9 @@ class Network:
         residual: bool = True,
         norm: Mapping[str, Any] | None = None,
     ) -> None:
-        """Add to each target a constant and a combination of units, from `relu` or `Form.activate`.
+        """Add to each target a constant and a combination of units, which share one activation.
 
+        Units come from `relu`, `Form.activate` or `Form.piecewise`.
         `norm` holds the arguments of `Network.norm`, for a pre-norm.
         """
         with located(f"layer {name!r}"):
@@ -148,7 +150,8 @@ class Network:
             units = list({x: None for result in results for x in result if isinstance(x, Unit)})
             if not units:
                 raise InputError("a feed-forward layer needs at least one relu()")
-            activation, *others = sorted({unit.activation for unit in units})
+            activations = {identity_of(unit.activation): unit.activation for unit in units}
+            activation, *others = sorted(activations.values(), key=str)
             if others:
                 raise InputError(f"a layer has one activation, not {activation} and {others[0]}")
             arguments = [unit.argument for unit in units]
