@@ -62,7 +62,7 @@ def test_an_unknown_name_is_an_attribute_error():
 @pytest.mark.parametrize("proof", PROOFS)
 def test_a_bundled_proof_uses_only_the_public_api(proof):
     folder, own = f"proofs/{proof}", f"exactformer.proofs.{proof}."
-    public = {"exactformer", "exactformer.blocks"}
+    public = {"exactformer", "exactformer.blocks", "exactformer.patterns"}
     assert {name for name in imports_in(folder) if not name.startswith(own)} <= public
     used = {
         node.attr
