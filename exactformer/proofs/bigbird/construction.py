@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import exactformer as xf
+from exactformer import blocks
 
 Point = Sequence[Sequence[Fraction]]
 Window = tuple[Fraction, Fraction]
@@ -129,20 +130,20 @@ class Shifter:
     def shift(self, name: str, gain: int, low: Any, high: Any, *, on_key: bool = False) -> None:
         """Lemma 2: a row with its id in [low, high] gains gain · (largest − smallest id it reads).
 
-        A head takes the largest id if its query is positive, and the smallest if it is negative. So
-        the two heads cancel outside the window. The paper has the bias `on_key` instead.
+        The paper has the bias `on_key`, and not on the query.
         """
-        margin, id = self.grid.delta / 2, self.id
-        heads = [
-            xf.Head(
-                query=id if on_key else id - b,
-                key=id - b if on_key else id,
-                add={self.x[0]: id},
-                gain=sign * gain,
+        margin, id, first = self.grid.delta / 2, self.id, self.x[0]
+        ends = low - margin, high + margin
+        if on_key:
+            heads = [
+                xf.Head(query=id, key=id - b, add={first: id}, gain=signed)
+                for b, signed in zip(ends, [gain, -gain], strict=True)
+            ]
+            self.net.attend(name, *heads, scoring="average-hardmax", pattern=self.graph)
+        else:
+            blocks.selective_shift(
+                self.net, name, id=id, into=first, gain=gain, between=ends, pattern=self.graph
             )
-            for sign, b in [(1, low - margin), (-1, high + margin)]
-        ]
-        self.net.attend(name, *heads, scoring="average-hardmax", pattern=self.graph)
 
 
 def stack(grid: Grid, shifts: Sequence[Shift], graph: Any = None) -> xf.Network:
