@@ -3,6 +3,7 @@
 It follows the description of the file format, and shares no code with the package.
 """
 
+from copy import deepcopy
 from fractions import Fraction
 
 import mpmath
@@ -104,11 +105,30 @@ def new_row(layer, rows, row):
     return tuple(plus(rows[row], update) if layer.get("residual", True) else update)
 
 
+def members(layer):
+    if layer["type"] != "family":
+        yield layer
+        return
+    for index in range(layer["count"]):
+        member = deepcopy(layer["first"])
+        gates = [x["query"] for x in member["heads"]] if "heads" in member else [member["hidden"]]
+        for gate, step in zip(gates, layer["steps"], strict=True):
+            gate["bias"] = plus(
+                gate.get("bias", [0] * len(step)), [index * Fraction(x) for x in step]
+            )
+        if "cycle" in layer:
+            member["pattern"] = layer["cycle"][index % len(layer["cycle"])]
+        yield member
+
+
 def states(document, rows):
     """The input, and then the rows after each layer."""
     history = [[tuple(map(Fraction, row)) for row in rows]]
     for layer in document["layers"]:
-        history.append([new_row(layer, history[-1], row) for row in range(len(rows))])
+        state = history[-1]
+        for member in members(layer):
+            state = [new_row(member, state, row) for row in range(len(rows))]
+        history.append(state)
     return history
 
 

@@ -8,7 +8,8 @@ alone, and a unit is affine, even if it jumps at a knot. So the layer's result i
 two members of a piece leave the state as it is, all of them do, and the rest of the piece is
 skipped. Rounding breaks this argument: then every member is run.
 
-A pre-norm does no harm, as it sees the state and not i.
+A pre-norm does no harm, as it sees the state and not i. Under a cycle of p patterns the argument
+holds for each pattern's own members. So it takes 2p idle members, and whole cycles are skipped.
 """
 
 from itertools import product
@@ -39,26 +40,28 @@ def apply_family(
     state, undecided = state.copy(), np.zeros(len(state), dtype=bool)
     # Each input is at a member of its own. Python's integers, as a count can pass 2^63.
     member = [0] * len(state)
-    idle_piece_end = [0] * len(state)
+    idle_piece = [(0, 0)] * len(state)  # From the first of the idle members to their piece's end.
+    period = len(family.turns)
     live = list(range(len(state)))
-    for _ in range(limit if skipping or family.count <= limit else 0):
+    for turn in range(limit if skipping or family.count <= limit else 0):
         biases = {index: family.biases(index) for index in {member[i] for i in live}}
         by_gate = zip(*(biases[member[i]] for i in live), strict=True)
-        before = state[live]
-        step = apply_layer(
-            algebra, family.first, before, rows, [algebra.matrix(b)[:, None] for b in by_gate]
-        )
+        layer, before = family.turns[turn % period], state[live]
+        swept = [algebra.matrix(bias)[:, None] for bias in by_gate]
+        step = apply_layer(algebra, layer, before, rows, swept)
         state[live] = step.state
         undecided[live] |= step.undecided
         idle = skipping & (arithmetic.compare(step.state, before) == EQUAL).all(axis=(1, 2))
         for place, i in enumerate(live):
             if not idle[place]:
-                member[i], idle_piece_end[i] = member[i] + 1, 0
-            elif member[i] < idle_piece_end[i]:  # The member before was idle, and in this piece.
-                member[i] = idle_piece_end[i]
-            else:
+                idle_piece[i] = 0, 0
+            elif member[i] >= idle_piece[i][1]:
                 length = _piece_length(arithmetic, family, knots or (), step, place)
-                member[i], idle_piece_end[i] = member[i] + 1, member[i] + length
+                idle_piece[i] = member[i], member[i] + length
+            member[i] += 1
+            start, end = idle_piece[i]
+            if start + 2 * period <= member[i] < end:
+                member[i] += (end - member[i]) // period * period
         live = [i for i in live if member[i] < family.count and not undecided[i]]
         if not live:
             return Step(rows, state, undecided)

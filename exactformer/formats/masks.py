@@ -41,7 +41,7 @@ def with_pattern(model: Model, pattern: Pattern) -> Model:
 
 def _with_pattern(layer: Layer, pattern: Pattern) -> Layer:
     if isinstance(layer, Family) and isinstance(layer.first, Attention):
-        return replace(layer, first=replace(layer.first, pattern=pattern))
+        return replace(layer, first=replace(layer.first, pattern=pattern), cycle=())
     return replace(layer, pattern=pattern) if isinstance(layer, Attention) else layer
 
 

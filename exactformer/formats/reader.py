@@ -159,14 +159,15 @@ def _norm(node: Node, fields: Mapping[str, Node] | None = None) -> Norm:
 
 
 def _family(node: Node, name: str) -> Family:
-    fields = node.fields("type", "count", "steps", "first")
+    fields = node.fields("type", "count", "steps", "first", cycle=[], idle=0)
     count = fields["count"].convert(Real.fraction, fields["count"].number())
     if count < 1 or count.denominator != 1:
         raise fields["count"].error("expected a positive integer")
     if fields["first"].of_type(dict).get("type") in ("family", "norm"):
         raise fields["first"].error("a family's members cannot be families or norms")
     steps = tuple(step.vector() for step in fields["steps"].items())
-    return node.convert(Family, _layer(fields["first"], name), count.numerator, steps)
+    cycle, idle = tuple(map(_pattern, fields["cycle"].items())), fields["idle"].of_type(int)
+    return node.convert(Family, _layer(fields["first"], name), count.numerator, steps, cycle, idle)
 
 
 def _affine(node: Node, fields: Mapping[str, Node] | None = None) -> Affine:

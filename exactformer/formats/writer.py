@@ -34,8 +34,7 @@ def model_to_json(model: Model) -> dict[str, Any]:
         document["forms"] = {name: _affine(form) for name, form in model.forms.items()}
     if embedding := model.embedding:
         kinds = {kind: list(map(_table, tables)) for kind, tables in embedding.kinds.items()}
-        parts = {"tokens": _table(embedding.tokens), "kinds": kinds}
-        document["embedding"] = {name: part for name, part in parts.items() if part}
+        document["embedding"] = _given(tokens=_table(embedding.tokens), kinds=kinds)
     if model.bos is not None:
         document["bos"] = model.bos
     if isinstance(model.positions, PositionFormulas):
@@ -51,8 +50,7 @@ def model_to_json(model: Model) -> dict[str, Any]:
 
 def _layer(layer: Layer) -> dict[str, Any]:
     if isinstance(layer, Family):
-        count, steps = number(Real(layer.count)), list(map(_vector, layer.steps))
-        return {"type": "family", "count": count, "steps": steps, "first": _layer(layer.first)}
+        return _family(layer)
     if isinstance(layer, NormLayer):
         return {"type": "norm", "name": layer.name, **_norm(layer.norm)}
     norm = {"norm": _norm(layer.norm)} if layer.norm else {}
@@ -79,6 +77,23 @@ def _layer(layer: Layer) -> dict[str, Any]:
     }
 
 
+def _family(family: Family) -> dict[str, Any]:
+    first = _layer(family.first)
+    if family.cycle:
+        del first["pattern"]
+    return {
+        "type": "family",
+        "count": number(Real(family.count)),
+        "steps": list(map(_vector, family.steps)),
+        **_given(cycle=list(map(_pattern, family.cycle)), idle=family.idle),
+        "first": first,
+    }
+
+
+def _given(**parts: Any) -> dict[str, Any]:
+    return {name: part for name, part in parts.items() if part}
+
+
 def _activation(activation: Activation) -> Any:
     if isinstance(activation, str):
         return activation
@@ -92,12 +107,8 @@ def _pattern(pattern: Pattern) -> Any:
 
 
 def _norm(norm: Norm) -> dict[str, Any]:
-    parts = {
-        "gain": _vector(norm.gain or ()),
-        "bias": _vector(norm.bias or ()),
-        "columns": list(norm.columns or ()),
-    }
-    given = {name: part for name, part in parts.items() if part}
+    gain, bias = _vector(norm.gain or ()), _vector(norm.bias or ())
+    given = _given(gain=gain, bias=bias, columns=list(norm.columns or ()))
     return {"kind": norm.kind, "epsilon": number(norm.epsilon), **given}
 
 

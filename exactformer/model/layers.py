@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TypeAlias
 
 from exactformer.arithmetic.real import ONE, ZERO, Real, is_plain_zero
-from exactformer.errors import InputError, unknown
+from exactformer.errors import InputError, brief, unknown
 from exactformer.model.activations import ACTIVATIONS, Activation
 from exactformer.model.norms import Norm, NormLayer
 from exactformer.model.patterns import Pattern
@@ -139,8 +139,16 @@ class Family:
     first: Attention | FeedForward
     count: int
     steps: tuple[Vector, ...]
+    cycle: tuple[Pattern, ...] = ()
+    """Patterns that the members take in turn."""
+    idle: int = 0
+    """Residual attention layers of zero weights that go with each member. They only add depth."""
 
     def __post_init__(self) -> None:
+        if self.cycle and not (isinstance(self.first, Attention) and self.first.pattern == "full"):
+            raise InputError("a cycle is for attention layers that have no pattern of their own")
+        if self.idle < 0:
+            raise InputError(f"idle is 0 or more layers, not {brief(self.idle)}")
         sizes = [gate.outputs for gate in self.gates]
         if [len(step) for step in self.steps] != sizes:
             raise InputError(f"steps must hold one vector for each swept bias, of sizes {sizes}")
@@ -153,6 +161,17 @@ class Family:
     def gates(self) -> tuple[Affine, ...]:
         return self.first.gates
 
+    @property
+    def depth(self) -> int:
+        return self.count * (1 + self.idle)
+
+    @cached_property
+    def turns(self) -> tuple[Attention | FeedForward, ...]:
+        """Member i is turns[i mod len(turns)], but for its biases."""
+        if isinstance(self.first, FeedForward) or not self.cycle:
+            return (self.first,)
+        return tuple(replace(self.first, pattern=pattern) for pattern in self.cycle)
+
     def biases(self, member: int) -> list[Vector]:
         return [
             tuple(bias + member * change for bias, change in zip(gate.bias, step, strict=True))
@@ -162,10 +181,11 @@ class Family:
     def member(self, index: int) -> Attention | FeedForward:
         pairs = zip(self.gates, self.biases(index), strict=True)
         gates = [replace(gate, bias=bias) for gate, bias in pairs]
-        if isinstance(self.first, FeedForward):
-            return replace(self.first, hidden=gates[0])
-        heads = zip(self.first.heads, gates, strict=True)
-        return replace(self.first, heads=tuple(replace(head, query=gate) for head, gate in heads))
+        layer = self.turns[index % len(self.turns)]
+        if isinstance(layer, FeedForward):
+            return replace(layer, hidden=gates[0])
+        heads = zip(layer.heads, gates, strict=True)
+        return replace(layer, heads=tuple(replace(head, query=gate) for head, gate in heads))
 
     def width_after(self, width: int) -> int:
         if self.first.width_after(width) != width:

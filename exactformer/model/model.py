@@ -145,7 +145,7 @@ class Model:
     @property
     def depth(self) -> int:
         """The number of layers, counting every member of a family."""
-        return sum(layer.count if isinstance(layer, Family) else 1 for layer in self.layers)
+        return sum(layer.depth if isinstance(layer, Family) else 1 for layer in self.layers)
 
     @cached_property
     def named(self) -> Mapping[str, Affine]:

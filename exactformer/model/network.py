@@ -1,7 +1,7 @@
 """The builder that turns named coordinates and forms into weight matrices."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from exactformer.arithmetic.real import ONE, ZERO, Real, key
@@ -13,7 +13,7 @@ from exactformer.model.forms import Form, Linear, Member, Unit, as_form
 from exactformer.model.layers import Affine, Attention, Family, FeedForward, Layer, Vector
 from exactformer.model.model import Embedding, Model, Readout, Token, as_token
 from exactformer.model.norms import NormLayer
-from exactformer.model.patterns import as_pattern
+from exactformer.model.patterns import Pattern, as_turns
 from exactformer.model.positions import Positions
 from exactformer.model.stream import Assignment, Stream, as_affine
 
@@ -46,6 +46,7 @@ class Network:
         self._kinds: dict[str, tuple[dict[Token, Vector], ...]] = {}
         self._positions: Positions | None = None
         self._layers: list[Layer] = []
+        self._attention_depth = 0
         self._readout: Readout | None = None
 
     def coords(self, **sizes: int) -> tuple[Form, ...]:
@@ -111,6 +112,9 @@ class Network:
 
         `scale` may be "1/sqrt(d)". `norm` holds the arguments of `Network.norm`, for a pre-norm.
         `rotary` is the angle by position for each pair k: a list, or as in "10000^(-2*k/d)".
+
+        With `pattern={"cycle": patterns}` the network's t-th attention layer takes pattern t mod p.
+        Add `"only": k` to spend p layers, of which all but that with pattern k have zero weights.
         """
         with located(f"layer {name!r}"):
             if head and head.keys() - {"gain"} != {"query", "key", "add"}:
@@ -118,17 +122,19 @@ class Network:
             heads = (*heads, Head(**head)) if head else heads
             queries = [as_form(each.query).components for each in heads]
             weights = tuple(map(self._head, heads))
+            turns, idle = as_turns(pattern, self._attention_depth)
             layer = Attention(
                 name,
                 weights,
                 scoring,
                 _scale(scale, weights),
-                as_pattern(pattern),
+                turns[0],
                 bool(residual),
                 None if norm is None else self._stream.norm(norm),
                 _angles(rotary, weights),
             )
-            self._append(layer, queries)
+            added = self._append(layer, queries, turns, idle)
+            self._attention_depth += added.depth if isinstance(added, Family) else 1
 
     def feedforward(
         self,
@@ -235,20 +241,27 @@ class Network:
         )
 
     def _append(
-        self, layer: Attention | FeedForward | NormLayer, gates: Sequence[Sequence[Linear]]
-    ) -> None:
+        self,
+        layer: Attention | FeedForward | NormLayer,
+        gates: Sequence[Sequence[Linear]],
+        turns: tuple[Pattern, ...] = (),
+        idle: int = 0,
+    ) -> Layer:
         """Append the layer, or the family that starts with it if its gates mention a sweep."""
         if not isinstance(layer.name, str):
             raise InputError("a layer's name is a string")
         members = {x for gate in gates for linear in gate for x in linear if isinstance(x, Member)}
         if len(members) > 1:
             raise InputError("a layer can use only one sweep()")
-        if not members or isinstance(layer, NormLayer):
+        if not (members or idle) or isinstance(layer, NormLayer):
             self._layers.append(layer)
-            return
-        member = members.pop()
+            return layer
+        member, cycle = members.pop() if members else Member(1), turns if len(turns) > 1 else ()
+        if cycle and isinstance(layer, Attention):
+            layer = replace(layer, pattern="full")
         steps = tuple(tuple(linear.get(member, ZERO) for linear in gate) for gate in gates)
-        self._layers.append(Family(layer, member.count, steps))
+        self._layers.append(Family(layer, member.count, steps, cycle, idle))
+        return self._layers[-1]
 
 
 def as_model(model: object) -> Model:

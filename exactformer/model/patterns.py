@@ -1,6 +1,6 @@
 """Which rows each row of an attention layer reads."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -55,6 +55,26 @@ def as_pattern(pattern: Any) -> Pattern:
         with located(f"neighbors[{row}]"):
             rows.append(_neighbours(listed, len(pattern)))
     return tuple(rows)
+
+
+def as_turns(pattern: Any, layers_before: int) -> tuple[tuple[Pattern, ...], int]:
+    """The patterns that the next attention layers take in turn, and the idle layers with each."""
+    if not isinstance(pattern, Mapping) or "cycle" not in pattern:
+        return (as_pattern(pattern),), 0
+    for name in pattern.keys() - {"cycle", "only"}:
+        raise unknown("option of a cycle", name, ["cycle", "only"])
+    if not isinstance(pattern["cycle"], list | tuple) or not pattern["cycle"]:
+        raise InputError(f"a cycle is a list of patterns, not {brief(pattern['cycle'])}")
+    cycle = []
+    for index, each in enumerate(pattern["cycle"]):
+        with located(f"cycle[{index}]"):
+            cycle.append(as_pattern(each))
+    if (only := pattern.get("only")) is None:
+        start = layers_before % len(cycle)
+        return (*cycle[start:], *cycle[:start]), 0
+    if type(only) is not int or not 0 <= only < len(cycle):
+        raise InputError(f"only is the index of one of {len(cycle)} patterns, not {brief(only)}")
+    return (cycle[only],), len(cycle) - 1
 
 
 def _neighbours(listed: Any, length: int) -> tuple[int, ...]:

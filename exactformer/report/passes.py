@@ -28,7 +28,7 @@ def describe_pass(trace: Trace, *, with_trace: bool) -> dict[str, Any]:
         document["input"], document["trace"] = states[0], []
         for layer, step, state in zip(trace.model.layers, trace.steps[1:], states[1:], strict=True):
             heads = [describe_head(run[layer.name], head, rows) for head in range(len(step.heads))]
-            members = layer.count if isinstance(layer, Family) else 1
+            members = layer.depth if isinstance(layer, Family) else 1
             document["trace"].append(
                 {"layer": layer.name, "layers": members, "heads": heads, "state": state}
             )
