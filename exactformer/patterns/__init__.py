@@ -1,0 +1,20 @@
+"""Attention patterns by name, and which conditions for universality a pattern meets."""
+
+from exactformer.patterns.analysis import Analysis, analyse
+from exactformer.patterns.mask import Mask
+from exactformer.patterns.named import (
+    bigbird,
+    causal,
+    fixed,
+    full,
+    longformer,
+    ring,
+    star,
+    strided,
+    window,
+)
+
+__all__ = [
+    "Analysis", "Mask", "analyse",
+    "bigbird", "causal", "fixed", "full", "longformer", "ring", "star", "strided", "window",
+]  # fmt: skip
