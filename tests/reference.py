@@ -45,10 +45,39 @@ def neighbours(layer, row, length):
     return pattern["neighbors"][row]
 
 
+def offered(layer, head, rows, part):
+    """The key or the value of each row that can be read."""
+    prefix = layer.get("prefix", [])
+    vectors = [affine(head[part], row) for row in [*prefix, *rows]]
+    if projection := head.get(f"{part}_projection"):
+        vectors = [[dot(r, column) for column in zip(*vectors, strict=True)] for r in projection]
+    return dict(enumerate(vectors, -len(prefix)))
+
+
+def pairwise(layer, head, name, row, column, default):
+    if name not in head:
+        return default
+    return Fraction(head[name][row][column + len(layer.get("prefix", []))])
+
+
+def features(layer, z):
+    kind = layer.get("features", "identity")
+    if not isinstance(kind, str):
+        return [exp(dot(omega, z) - dot(z, z) / 2) for omega in kind]
+    below_zero = {"1+relu": lambda t: 1, "elu+1": exp}
+    return z if kind == "identity" else [t + 1 if t > 0 else below_zero[kind](t) for t in z]
+
+
 def scores(layer, head, rows, row):
-    query, scale = affine(head["query"], rows[row]), Fraction(layer.get("scale", 1))
-    reads = neighbours(layer, row, len(rows))
-    return {j: scale * dot(query, affine(head["key"], rows[j])) for j in reads}
+    query, scale = (
+        features(layer, affine(head["query"], rows[row])),
+        Fraction(layer.get("scale", 1)),
+    )
+    return {
+        j: scale * dot(query, features(layer, key)) + pairwise(layer, head, "score_bias", row, j, 0)
+        for j, key in offered(layer, head, rows, "key").items()
+        if j < 0 or "key_projection" in head or j in neighbours(layer, row, len(rows))
+    }
 
 
 def best(scores):
@@ -56,9 +85,11 @@ def best(scores):
 
 
 def weights(scoring, scores):
-    if not scores:
-        return {}
-    if scoring == "softmax":
+    if not scores or scoring == "kernel":
+        return scores
+    if scoring == "normalised-kernel":
+        shares = scores
+    elif scoring == "softmax":
         shares = {j: exp(score - max(scores.values())) for j, score in scores.items()}
     elif scoring == "sparsemax":
         # Martins and Astudillo's rule: the support is the longest prefix that passes this test.
@@ -78,10 +109,16 @@ def weights(scoring, scores):
     return {j: share / total for j, share in shares.items()}
 
 
+def final_weights(layer, head, rows, row):
+    found = weights(layer["scoring"], scores(layer, head, rows, row))
+    return {j: x * pairwise(layer, head, "multiplier", row, j, 1) for j, x in found.items()}
+
+
 def head_output(layer, head, rows, row):
+    values = offered(layer, head, rows, "value")
     mixed = [Fraction(0)] * len(head["value"]["weight"][0])
-    for j, weight in weights(layer["scoring"], scores(layer, head, rows, row)).items():
-        mixed = plus(mixed, [weight * x for x in affine(head["value"], rows[j])])
+    for j, weight in final_weights(layer, head, rows, row).items():
+        mixed = plus(mixed, [weight * x for x in values[j]])
     return affine(head["output"], mixed) if "output" in head else mixed
 
 

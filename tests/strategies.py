@@ -1,5 +1,6 @@
 """Random model files and inputs. The numbers are few and small, so that scores often tie."""
 
+from copy import deepcopy
 from fractions import Fraction
 
 from hypothesis import strategies as st
@@ -99,6 +100,37 @@ def cases(draw, scorings=HARDMAXES, numbers=RATIONALS, depth=3, inputs=1, feedfo
             layers.append(draw(attention_layers(width, after, length, numbers, scorings)))
         width = after
     return document(*layers), *batch
+
+
+@st.composite
+def varied(draw, cases, kernels=("identity", "1+relu"), numbers=RATIONALS):
+    """Cases in which attention is seldom plain. A kernel "performer" gets random vectors."""
+    model, *inputs = deepcopy(draw(cases))
+    length = len(inputs[0])
+    for layer in (x.get("first", x) for x in model["layers"]):
+        if layer["type"] != "attention":
+            continue
+        weights = [head["query"]["weight"] for head in layer["heads"]]
+        if prefix := draw(st.sampled_from([0, 1, 0, 2])):
+            layer["prefix"] = draw(matrices(prefix, len(weights[0]), numbers))
+        kind = draw(st.sampled_from([*[None] * len(kernels), *kernels]) if kernels else st.none())
+        if kind == "performer":
+            sizes = {len(weight[0]) for weight in weights}
+            kind = draw(matrices(2, *sizes, numbers)) if len(sizes) == 1 else None
+        if kind:
+            positive = kind != "identity" and Fraction(layer.get("scale", 1)) > 0
+            normalised = positive and draw(st.booleans())
+            layer |= {"features": kind, "scoring": "normalised-kernel" if normalised else "kernel"}
+        for head in layer["heads"]:
+            columns = prefix + length
+            if not prefix and layer.get("pattern", "full") == "full" and draw(st.booleans()):
+                columns = draw(st.integers(1, 3))
+                for name in ("key_projection", "value_projection"):
+                    head[name] = draw(matrices(columns, length, numbers))
+            for name in ["multiplier", "score_bias"][: 2 - ("normalised" in layer["scoring"])]:
+                if draw(st.booleans()):
+                    head[name] = draw(matrices(length, columns, numbers))
+    return model, *inputs
 
 
 @st.composite

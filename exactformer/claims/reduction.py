@@ -253,8 +253,11 @@ def _fit(model: Model, table: Table, last: int) -> tuple[Attention, Embedding, i
         raise Unfit("the model is not one attention layer followed by feed-forward layers")
     if len(layer.heads) != 1 or not layer.scoring.endswith("hardmax"):
         raise Unfit("the attention layer is not a single hardmax head")
-    if layer.rotary:
-        raise Unfit("with rotary positions a score depends on where both rows stand")
+    if not layer.is_plain:
+        raise Unfit(
+            "the argument does not cover rotary positions, a score bias, a multiplier, a prefix "
+            "or projections"
+        )
     if model.bos is not None:
         raise Unfit("the BOS is a row that the argument does not cover")
     if layer.pattern not in ("full", "causal"):

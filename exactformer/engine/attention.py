@@ -8,17 +8,21 @@ import numpy as np
 
 from exactformer.arithmetic.base import Array, Indices, Mask
 from exactformer.engine.linear import Algebra, require_room
-from exactformer.engine.rowwise import rotate
+from exactformer.engine.rowwise import feature_map, rotate
+from exactformer.engine.sequence import on_edges, project
 from exactformer.engine.weighting import (
     Ranking,
-    average,
     break_ties,
-    convex_mix,
+    divided_last,
+    hardmax,
+    multiplied,
     rank,
     softmax,
     sparsemax,
+    weighted,
 )
-from exactformer.model.layers import Attention, Head
+from exactformer.errors import located
+from exactformer.model.layers import HARDMAXES, Attention, Head
 from exactformer.model.patterns import Pattern, rows_read
 
 EDGES_PER_BLOCK = 1 << 16
@@ -37,7 +41,7 @@ class Block:
     attended: Mask
     """The neighbours that a hardmax takes; otherwise, those with the top score."""
     weights: Array | None
-    """None for a hardmax, whose weights follow from `attended`."""
+    """None for a hardmax without a multiplier, whose weights follow from `attended`."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,8 @@ class HeadTrace:
     queries: Array
     keys: Array
     values: Array
+    readable: range
+    """The rows of `keys` and `values`. The prefix has negative rows, and a projection its own."""
     blocks: list[Block]
     results: Array
     """The weighted sums of values, before the output matrix."""
@@ -60,48 +66,70 @@ def attend(
     rows: Indices,
     query_bias: Array | None,
 ) -> HeadTrace:
-    """Run the head for the queries of `rows`."""
+    """Run the head for the queries of `rows`. The state ends with the rows of the prefix."""
+    prefix = len(layer.prefix)
+    length = state.shape[1] - prefix
     queries = algebra.affine(state[:, rows], head.query, query_bias)
     keys, values = algebra.affine(state, head.key), algebra.affine(state, head.value)
     if layer.rotary:
         queries = rotate(algebra, layer, queries, rows)
-        keys = rotate(algebra, layer, keys, np.arange(state.shape[1]))
+        keys = rotate(algebra, layer, keys, np.r_[:length, -prefix:0])
+    if head.key_projection and head.value_projection:
+        keys = project(algebra, head.key_projection, keys)
+        values = project(algebra, head.value_projection, values)
+    asking, offered = (
+        feature_map(algebra, layer.features, x) if layer.features else x for x in (queries, keys)
+    )
+    readable = range(-prefix, keys.shape[1] - prefix)
     results = algebra.zeros(len(state), len(rows), head.value.outputs)
     undecided = np.zeros(len(state), dtype=bool)
     blocks = []
-    for places, reads in _neighbourhoods(layer.pattern, rows.tolist(), state.shape[1]):
-        scores = algebra.scores(queries[:, places, None], keys[:, reads], layer.scale)
+    for places, reads in _neighbourhoods(layer.pattern, rows.tolist(), readable):
+        edges = rows[places], reads, length, readable
+        with located("score_bias"):
+            bias = on_edges(algebra, head.score_bias, *edges) if head.score_bias else None
+        with located("multiplier"):
+            factors = on_edges(algebra, head.multiplier, *edges) if head.multiplier else None
+        scores = algebra.scores(asking[:, places, None], offered[:, reads], layer.scale)
+        scores = scores if bias is None else algebra.arithmetic.add(scores, bias)
         ranking = rank(algebra.arithmetic, scores)
         candidates = np.broadcast_to(values[:, reads], (*scores.shape, values.shape[-1]))
-        if layer.scoring == "softmax":
-            attended = ranking.best
-            weights, result = softmax(algebra, scores, ranking, candidates)
-        elif layer.scoring == "sparsemax":
-            attended, (weights, unsure) = ranking.best, sparsemax(algebra, scores, ranking)
-            result = convex_mix(algebra, weights, candidates)
-            undecided |= unsure.any(axis=-1)
-        else:
-            attended, weights = break_ties(ranking.best, layer.scoring), None
-            result = average(algebra, attended, candidates)
+        attended = ranking.best
+        if layer.scoring in HARDMAXES:
+            attended = break_ties(ranking.best, layer.scoring)
+            weights, result = hardmax(algebra, attended, candidates, factors)
             undecided |= ranking.unknown.any(axis=-1)
+        elif layer.scoring == "softmax":
+            weights, result = softmax(algebra, scores, ranking, candidates, factors)
+        elif layer.scoring == "sparsemax":
+            weights, unsure = sparsemax(algebra, scores, ranking)
+            weights, result = weighted(algebra, weights, candidates, factors)
+            undecided |= unsure.any(axis=-1)
+        elif layer.scoring == "normalised-kernel":
+            weights, result = divided_last(algebra, scores, candidates, factors)
+        else:
+            weights = multiplied(algebra, scores, factors)
+            result = algebra.mix(weights, candidates)
         results[:, places] = np.where(ranking.nan[..., None], ranking.top, result)
         blocks.append(Block(rows[places], reads, scores, ranking, attended, weights))
-    return HeadTrace(queries, keys, values, blocks, results, undecided)
+    return HeadTrace(queries, keys, values, readable, blocks, results, undecided)
 
 
 def _neighbourhoods(
-    pattern: Pattern, rows: Sequence[int], length: int
+    pattern: Pattern, rows: Sequence[int], readable: range
 ) -> Iterator[tuple[Indices, Indices]]:
     """Places in `rows` and what they read, grouped by degree. A row that reads nothing is left out.
 
     So the work is in proportion to the edges, and no mask ever enters the arithmetic.
     """
     if pattern == "full":
-        require_room(len(rows) * length, "scores")
-        yield np.arange(len(rows)), np.arange(length)[None]
+        require_room(len(rows) * len(readable), "scores")
+        yield np.arange(len(rows)), np.arange(readable.start, readable.stop)[None]
         return
-    reads = [rows_read(pattern, row, length) for row in rows]
-    require_room(sum(map(len, reads)), "scores")
+    prefix = range(readable.start, 0)
+    reads = [rows_read(pattern, row, readable.stop) for row in rows]
+    require_room(sum(map(len, reads)) + len(rows) * len(prefix), "scores")
+    reads = [(*prefix, *neighbours) for neighbours in reads] if prefix else reads
     by_degree = defaultdict(list)
     for place, neighbours in enumerate(reads):
         if neighbours:

@@ -31,7 +31,7 @@ def attention_map(
     if not depth:
         return None
     rows = _nearest(exact.steps[depth].rows.tolist(), [row])
-    columns = _nearest(exact.steps[0].rows.tolist(), around)
+    columns = _nearest(exact.steps[depth].heads[head].readable, around)
 
     def weights(trace: Trace, row: int) -> list[float]:
         try:

@@ -174,9 +174,12 @@ class _Pair:
         width = self.exact.model.width
         normed = layer.norm.columns_of(width) if layer.norm else ()
         read = [i for i in sorted({*layer.heads[number].key.reads, *normed}) if i < width]
+        query = self._both(exact.queries, watched.queries, asker)
+        if min(pair) < 0 or layer.heads[number].key_projection:  # No row of the input has this key.
+            return scores, cause_of_ranking(scores, query)
         return scores, cause_of_ranking(
             scores,
-            self._both(exact.queries, watched.queries, asker),
+            query,
             [self._both(exact.keys, watched.keys, j) for j in pair],
             [self._both(*embedded, (j, read)) for j in pair],
         )

@@ -3,9 +3,9 @@
 Fix the state, and let the member's index i vary. Each gate (a query, or a unit's argument) is
 affine in i. Its knots are those of its piecewise-linear activation, or just 0 for a ReLU or a
 query. Call a range of members a piece if each gate stays below, at or above each of its knots
-there. On a piece a hardmax head of size 1 makes one choice, as that depends on the query's sign
-alone, and a unit is affine, even if it jumps at a knot. So the layer's result is affine in i. If
-two members of a piece leave the state as it is, all of them do, and the rest of the piece is
+there. On a piece a plain hardmax head of size 1 makes one choice, as that depends on the query's
+sign alone, and a unit is affine, even if it jumps at a knot. So the layer's result is affine in i.
+If two members of a piece leave the state as it is, all of them do, and the rest of the piece is
 skipped. Rounding breaks this argument: then every member is run.
 
 A pre-norm does no harm, as it sees the state and not i. Under a cycle of p patterns the argument
@@ -78,7 +78,7 @@ def _knots(family: Family) -> Vector | None:
         return knots_of(layer.activation)
     swept = [step for step in family.steps if not all(map(is_plain_zero, step))]
     by_sign = all(len(step) == 1 and layer.scoring.endswith("hardmax") for step in swept)
-    return (ZERO,) if by_sign and not layer.rotary else None
+    return (ZERO,) if by_sign and layer.is_plain else None
 
 
 def _piece_length(

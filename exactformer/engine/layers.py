@@ -10,6 +10,7 @@ from exactformer.arithmetic.base import Array, Indices, Mask
 from exactformer.engine.attention import HeadTrace, attend
 from exactformer.engine.linear import Algebra
 from exactformer.engine.rowwise import activate, normalise
+from exactformer.engine.sequence import with_prefix
 from exactformer.model.layers import Attention, FeedForward
 from exactformer.model.norms import NormLayer
 
@@ -41,9 +42,10 @@ def apply_layer(
     """
     arithmetic = algebra.arithmetic
     biases = biases or [None] * len(layer.gates)
-    seen, undecided = state, np.zeros(len(state), dtype=bool)
+    seen = with_prefix(algebra, layer.prefix, state) if isinstance(layer, Attention) else state
+    undecided = np.zeros(len(state), dtype=bool)
     if layer.norm:
-        seen, undecided = normalise(algebra, layer.norm, state)
+        seen, undecided = normalise(algebra, layer.norm, seen)
     if isinstance(layer, NormLayer):
         return Step(rows, seen, undecided)
     heads = []

@@ -1,7 +1,7 @@
-"""Norms, activations and rotations. The order of the steps is that of the rounding model."""
+"""Norms, activations, features and rotations. Their steps are those of the rounding model."""
 
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from exactformer.arithmetic.functions import PI, cos, sin, sqrt
 from exactformer.arithmetic.real import ONE, Real
 from exactformer.engine.linear import Algebra
 from exactformer.model.activations import Activation, Piecewise
-from exactformer.model.layers import Attention, Vector
+from exactformer.model.layers import Affine, Attention, Vector
+from exactformer.model.matrices import Matrix
 from exactformer.model.norms import Norm
 
 _HALF = Real(Fraction(1, 2))
@@ -56,6 +57,21 @@ def _continuous(algebra: Algebra, activation: str, x: Array) -> Array:
         cube = multiply(multiply(x, x), x)
         gate = arithmetic.tanh(multiply(slope, add(x, multiply(bend, cube))))
     return multiply(multiply(half, x), add(one, gate))
+
+
+def feature_map(algebra: Algebra, features: str | Matrix, x: Array) -> Array:
+    arithmetic = algebra.arithmetic
+    if not isinstance(features, str):
+        half_square = algebra.scores(x, x, _HALF)[..., None]
+        products = algebra.affine(x, Affine.of_rows(features))
+        return arithmetic.exp(arithmetic.subtract(products, half_square))
+    if features == "identity":
+        return x
+    if features == "1+relu":
+        return arithmetic.add(arithmetic.array([ONE]), arithmetic.relu(x))
+    # max(x, 0) + exp(min(x, 0)) is elu(x) + 1, and needs no decision about the sign.
+    negated = partial(arithmetic.subtract, algebra.zero)
+    return arithmetic.add(arithmetic.relu(x), arithmetic.exp(negated(arithmetic.relu(negated(x)))))
 
 
 def normalise(algebra: Algebra, norm: Norm, state: Array) -> tuple[Array, Mask]:

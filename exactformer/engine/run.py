@@ -20,7 +20,7 @@ from exactformer.engine.layers import Step
 from exactformer.engine.weighting import Ranking
 from exactformer.errors import InputError, Undecided, brief, unknown
 from exactformer.model.activations import Piecewise
-from exactformer.model.layers import Affine, Attention, Family, FeedForward, Vector
+from exactformer.model.layers import HARDMAXES, Affine, Attention, Family, FeedForward, Vector
 from exactformer.model.model import Model, Readout, Token
 from exactformer.model.network import Network, as_model
 
@@ -173,8 +173,9 @@ class Stage(Displayed):
         return margin
 
     def values(self, head: int = 0) -> Sequence[Vector]:
-        """The value vector that each row offers to the head."""
-        return self._run._vectors(self._head(head).values, np.arange(self._run._length))
+        """The value that each row offers to the head. A prefix comes last, as rows −P to −1."""
+        values = self._head(head).values[self._run._index]
+        return ByRow(len(values), lambda row: tuple(map(self._run._number, values[row])))
 
     def results(self, head: int = 0) -> Sequence[Vector]:
         """Each row's weighted sum of values, before the head's output matrix."""
@@ -256,7 +257,7 @@ def _compared(trace: Trace, index: int) -> str:
     things = ["a norm's variance and 0"] if layer.norm else []
     if isinstance(layer, FeedForward) and isinstance(layer.activation, Piecewise):
         things.append("a unit's argument and a knot")
-    elif isinstance(layer, Attention) and layer.scoring != "softmax":
+    elif isinstance(layer, Attention) and layer.scoring in (*HARDMAXES, "sparsemax"):
         things.append(f"the scores of a {layer.scoring.split('-')[-1]}")
     return f"in layer {layer.name!r}, " + ", or ".join(things)
 

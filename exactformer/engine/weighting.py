@@ -45,34 +45,67 @@ def break_ties(best: Mask, scoring: str) -> Mask:
     return attended
 
 
-def average(algebra: Algebra, attended: Mask, values: Array) -> Array:
+def hardmax(
+    algebra: Algebra, attended: Mask, values: Array, factors: Array | None
+) -> tuple[Array | None, Array]:
+    if factors is None:
+        return None, _average(algebra, attended, values)
+    return weighted(algebra, _shares(algebra, attended), values, factors)
+
+
+def _shares(algebra: Algebra, attended: Mask) -> Array:
+    sizes, which = np.unique(attended.sum(axis=-1), return_inverse=True)
+    each = algebra.arithmetic.array([Real(Fraction(1, k or 1)) for k in sizes.tolist()])
+    return np.where(attended, each[which.reshape(*attended.shape[:-1], 1)], algebra.zero)
+
+
+def _average(algebra: Algebra, attended: Mask, values: Array) -> Array:
     """Weight 1/k on each of the k attended values. For k = 1 that is the value itself."""
     arithmetic = algebra.arithmetic
     first = attended.argmax(axis=-1)[..., None, None]
     result = np.take_along_axis(values, first, axis=-2)[..., 0, :]
     result = arithmetic.narrow(arithmetic.widen(result))  # The accumulator may lack its range.
-    counts = attended.sum(axis=-1)
-    if (tied := counts > 1).any():
-        sizes, which = np.unique(counts[tied], return_inverse=True)
-        shares = arithmetic.array([Real(Fraction(1, k)) for k in sizes.tolist()])
-        used = attended[tied]
-        weights = np.broadcast_to(shares[which, None], used.shape)
-        result[tied] = algebra.mix(weights, values[tied], used)
+    if (tied := attended.sum(axis=-1) > 1).any():
+        result[tied] = algebra.mix(_shares(algebra, attended[tied]), values[tied], attended[tied])
     return result
 
 
 def softmax(
-    algebra: Algebra, scores: Array, ranking: Ranking, values: Array
+    algebra: Algebra, scores: Array, ranking: Ranking, values: Array, factors: Array | None
 ) -> tuple[Array, Array]:
-    """The weights, and the weighted sums."""
+    """The weights times any `factors`, and the weighted sums."""
     # Over the reals any shift gives the same weights, so an unsure maximum does no harm.
     arithmetic = algebra.arithmetic
     powers = arithmetic.exp(arithmetic.subtract(scores, ranking.top))
-    denominator = algebra.total(powers)
-    weights = arithmetic.divide(powers, denominator)
     if arithmetic.divides_last:
-        return weights, arithmetic.divide(algebra.mix(powers, values), denominator)
-    return weights, convex_mix(algebra, weights, values)
+        return divided_last(algebra, powers, values, factors)
+    return weighted(algebra, arithmetic.divide(powers, algebra.total(powers)), values, factors)
+
+
+def divided_last(
+    algebra: Algebra, terms: Array, values: Array, factors: Array | None
+) -> tuple[Array, Array]:
+    """Weights in proportion to positive terms. The sums of values are divided by their total."""
+    divide, total = algebra.arithmetic.divide, algebra.total(terms)
+    terms = multiplied(algebra, terms, factors)
+    return divide(terms, total), divide(algebra.mix(terms, values), total)
+
+
+def weighted(
+    algebra: Algebra, weights: Array, values: Array, factors: Array | None
+) -> tuple[Array, Array]:
+    """For weights whose true values sum to 1 until they are multiplied by the factors."""
+    if factors is None:
+        return weights, _convex_mix(algebra, weights, values)
+    weights = multiplied(algebra, weights, factors)
+    return weights, algebra.mix(weights, values)
+
+
+def multiplied(algebra: Algebra, weights: Array, factors: Array | None) -> Array:
+    if factors is None:
+        return weights
+    kept = algebra.counts(weights) & algebra.counts(factors)
+    return np.where(kept, algebra.arithmetic.multiply(weights, factors), algebra.zero)
 
 
 def sparsemax(algebra: Algebra, scores: Array, ranking: Ranking) -> tuple[Array, Mask]:
@@ -97,8 +130,7 @@ def sparsemax(algebra: Algebra, scores: Array, ranking: Ranking) -> tuple[Array,
         kept &= order != LESS
 
 
-def convex_mix(algebra: Algebra, weights: Array, values: Array) -> Array:
-    """The weighted sums, for weights whose true values sum to 1."""
+def _convex_mix(algebra: Algebra, weights: Array, values: Array) -> Array:
     mixed = algebra.mix(weights, values)
     if algebra.arithmetic.kind != "real":
         return mixed

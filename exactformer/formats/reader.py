@@ -19,6 +19,7 @@ from exactformer.model.layers import (
     Layer,
     Vector,
 )
+from exactformer.model.matrices import Matrix, Pairwise, as_matrix, as_pairwise
 from exactformer.model.model import Embedding, Model, Readout, Token, as_token
 from exactformer.model.norms import Norm, NormLayer
 from exactformer.model.patterns import Pattern, Window, as_pattern
@@ -83,7 +84,9 @@ def _layer(node: Node, name: str) -> Layer:
 
 def _attention(node: Node, name: str) -> Attention:
     defaults = {"scale": 1, "pattern": "full", "residual": True, "norm": None, "rotary": []}
-    fields = node.fields("type", "scoring", "heads", name=name, **defaults)
+    fields = node.fields(
+        "type", "scoring", "heads", name=name, **defaults, prefix=[], features=None
+    )
     return node.convert(
         Attention,
         fields["name"].of_type(str),
@@ -94,17 +97,37 @@ def _attention(node: Node, name: str) -> Attention:
         fields["residual"].of_type(bool),
         _norm(fields["norm"]) if "norm" in fields else None,
         fields["rotary"].vector(),
+        tuple(row.vector() for row in fields["prefix"].items()),
+        _features(fields["features"]) if "features" in fields else None,
     )
 
 
 def _head(node: Node) -> Head:
-    maps = {
-        name: _affine(x) for name, x in node.fields("query", "key", "value", output=None).items()
+    optional: dict[str, Callable[[Node], Any]] = {
+        "output": _affine,
+        "score_bias": _pairwise,
+        "multiplier": _pairwise,
+        "key_projection": _matrix,
+        "value_projection": _matrix,
     }
+    fields = node.fields("query", "key", "value", **dict.fromkeys(optional))
+    maps = {name: optional.get(name, _affine)(x) for name, x in fields.items()}
     if "output" not in maps:
         node.convert(node.ledger.reserve, IDENTITY_COST * maps["value"].outputs)
         maps["output"] = Affine.identity(maps["value"].outputs)
-    return Head(**maps)
+    return node.convert(lambda parts: Head(**parts), maps)
+
+
+def _matrix(node: Node) -> Matrix:
+    return node.convert(as_matrix, [row.vector() for row in node.items()])
+
+
+def _pairwise(node: Node) -> Pairwise:
+    return node.convert(as_pairwise) if isinstance(node.data, str) else _matrix(node)
+
+
+def _features(node: Node) -> str | Matrix:
+    return node.data if isinstance(node.data, str) else _matrix(node)
 
 
 def _pattern(node: Node) -> Pattern:
@@ -178,10 +201,10 @@ def _affine(node: Node, fields: Mapping[str, Node] | None = None) -> Affine:
     return Affine.sparse(inputs, entries, bias)
 
 
-_Matrix = tuple[int, int, Sequence[tuple[int, int, Real]]]
+_Entries = tuple[int, int, Sequence[tuple[int, int, Real]]]
 
 
-def _dense(node: Node) -> _Matrix:
+def _dense(node: Node) -> _Entries:
     rows = node.items()
     if not rows or not (columns := len(rows[0].items())):
         raise node.error("a matrix needs at least one row and one column")
@@ -189,7 +212,7 @@ def _dense(node: Node) -> _Matrix:
     return len(rows), columns, entries
 
 
-def _sparse(node: Node) -> _Matrix:
+def _sparse(node: Node) -> _Entries:
     fields = node.fields("shape", "entries")
     rows, columns = (side.size() for side in fields["shape"].items(2))
     fields["shape"].convert(node.ledger.reserve, rows + columns)

@@ -151,14 +151,18 @@ class FeedForward(_Module):
         return rows + update if self.residual else update
 
 
+class Head(_Module):
+    def __init__(self, head: layers.Head) -> None:
+        super().__init__(head, "query key value output")
+        self.query, self.key = Linear(head.query), Linear(head.key)
+        self.value, self.output = Linear(head.value), Linear(head.output)
+
+
 class Attention(_Module):
     def __init__(self, layer: layers.Attention) -> None:
         super().__init__(layer, "name heads scoring scale pattern residual norm rotary")
         self.norm = Norm(layer.norm) if layer.norm else torch.nn.Identity()
-        self.heads = torch.nn.ModuleList(
-            torch.nn.ModuleDict({name: Linear(mapping) for name, mapping in vars(head).items()})
-            for head in layer.heads
-        )
+        self.heads = torch.nn.ModuleList(map(Head, layer.heads))
         self.scoring, self.pattern, self.residual = layer.scoring, layer.pattern, layer.residual
         self.scale, *self.rotary = _rounded([layer.scale, *layer.rotary]).tolist()
 
@@ -170,12 +174,12 @@ class Attention(_Module):
         update = _total(self._attend(head, seen, allowed) for head in self.heads)
         return rows + update if self.residual else update
 
-    def _attend(self, head: Any, rows: Tensor, allowed: Tensor) -> Tensor:
-        queries, keys = (self._turned(head[name](rows)).unbind(-1) for name in ("query", "key"))
+    def _attend(self, head: Head, rows: Tensor, allowed: Tensor) -> Tensor:
+        queries, keys = (self._turned(x(rows)).unbind(-1) for x in (head.query, head.key))
         products = (q[..., :, None] * k[..., None, :] for q, k in zip(queries, keys, strict=True))
         weights = self._weights(self.scale * _total(products), allowed)
-        pairs = zip(weights.unbind(-1), head["value"](rows).unbind(-2), strict=True)
-        return head["output"](_total(w[..., :, None] * v[..., None, :] for w, v in pairs))
+        pairs = zip(weights.unbind(-1), head.value(rows).unbind(-2), strict=True)
+        return head.output(_total(w[..., :, None] * v[..., None, :] for w, v in pairs))
 
     def _turned(self, vectors: Tensor) -> Tensor:
         entries = list(vectors.unbind(-1))

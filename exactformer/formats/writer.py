@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from exactformer.arithmetic.real import ZERO, Real, is_plain_zero, plain_rational
-from exactformer.arithmetic.syntax import formula
+from exactformer.arithmetic.syntax import Formula, formula
 from exactformer.formats.files import json_text, write_atomically
 from exactformer.formats.reader import FORMAT
 from exactformer.model.activations import Activation
 from exactformer.model.layers import Affine, Family, FeedForward, Layer, Vector
+from exactformer.model.matrices import Matrix
 from exactformer.model.model import Model, Token
 from exactformer.model.network import Network, as_model
 from exactformer.model.norms import Norm, NormLayer
@@ -72,9 +73,22 @@ def _layer(layer: Layer) -> dict[str, Any]:
         "pattern": _pattern(layer.pattern),
         "residual": layer.residual,
         **norm,
-        **({"rotary": _vector(layer.rotary)} if layer.rotary else {}),
-        "heads": [{name: _affine(x) for name, x in vars(head).items()} for head in layer.heads],
+        **_given(rotary=_vector(layer.rotary)),
+        **_parts(features=layer.features, prefix=layer.prefix),
+        "heads": [_parts(**vars(head)) for head in layer.heads],
     }
+
+
+def _parts(**parts: Affine | Matrix | Formula | str | None) -> dict[str, Any]:
+    return {name: _part(part) for name, part in parts.items() if part}
+
+
+def _part(part: Affine | Matrix | Formula | str) -> Any:
+    if isinstance(part, Affine):
+        return _affine(part)
+    if isinstance(part, Formula):
+        return part.text
+    return part if isinstance(part, str) else list(map(_vector, part))
 
 
 def _family(family: Family) -> dict[str, Any]:

@@ -138,6 +138,10 @@ def sweep(first: Any, last: Any, step: Any) -> Form:
     return Form([{Member(steps.numerator + 1): Real(step)}]) + Real(first)
 
 
+def at_first_member(components: Sequence[Linear]) -> list[Linear]:
+    return [{x: c for x, c in each.items() if not isinstance(x, Member)} for each in components]
+
+
 def _add(left: Linear, right: Linear) -> Linear:
     total = {**left, **{x: left.get(x, ZERO) + c for x, c in right.items()}}
     return _pruned(total)

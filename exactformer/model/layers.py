@@ -6,15 +6,19 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
-from exactformer.arithmetic.real import ONE, ZERO, Real, is_plain_zero
+from exactformer.arithmetic.real import ONE, ZERO, Real, is_plain_zero, try_sign
 from exactformer.errors import InputError, brief, unknown
 from exactformer.model.activations import ACTIVATIONS, Activation
+from exactformer.model.matrices import Matrix, Pairwise, shape
 from exactformer.model.norms import Norm, NormLayer
 from exactformer.model.patterns import Pattern
 
 Vector: TypeAlias = tuple[Real, ...]
 
-SCORINGS = ("softmax", "average-hardmax", "leftmost-hardmax", "rightmost-hardmax", "sparsemax")
+HARDMAXES = ("average-hardmax", "leftmost-hardmax", "rightmost-hardmax")
+KERNELS = ("kernel", "normalised-kernel")
+SCORINGS = ("softmax", *HARDMAXES, "sparsemax", *KERNELS)
+FEATURES = ("identity", "1+relu", "elu+1")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +37,12 @@ class Affine:
         for row, weights in used.items():
             weight[row] = weights
         return Affine(tuple(weight), bias)
+
+    @staticmethod
+    def of_rows(matrix: Matrix) -> "Affine":
+        """The map whose r-th output is the scalar product with row r."""
+        entries = [(j, r, x) for r, row in enumerate(matrix) for j, x in enumerate(row)]
+        return Affine.sparse(len(matrix[0]), entries, (ZERO,) * len(matrix))
 
     @staticmethod
     def identity(size: int) -> "Affine":
@@ -66,6 +76,17 @@ class Head:
     key: Affine
     value: Affine
     output: Affine
+    score_bias: Pairwise | None = None
+    multiplier: Pairwise | None = None
+    """Multiplies the finished weights, which then need not sum to 1."""
+    key_projection: Matrix | None = None
+    value_projection: Matrix | None = None
+    """Both are k×n. The head reads k mixtures of the n rows in place of the rows."""
+
+    def __post_init__(self) -> None:
+        keys, values = (x and shape(x) for x in (self.key_projection, self.value_projection))
+        if keys != values:
+            raise InputError("key_projection and value_projection come together, in one shape")
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +101,10 @@ class Attention:
     """Applied to what the heads read, and not to the residual."""
     rotary: Vector = ()
     """Entries 2k and 2k + 1 of row i's query and key are turned by the angle i · rotary[k]."""
+    prefix: Matrix = ()
+    """Rows −P to −1. Every row reads them. They ask nothing, and are gone after the layer."""
+    features: str | Matrix | None = None
+    """A kernel's map on queries and keys: a name, or the ω_r of z ↦ (exp(ω_r · z − |z|²/2))_r."""
 
     def __post_init__(self) -> None:
         if self.scoring not in SCORINGS:
@@ -88,6 +113,37 @@ class Attention:
             raise InputError("an attention layer needs at least one head")
         if (size := min(head.query.outputs for head in self.heads)) < 2 * len(self.rotary):
             raise InputError(f"rotary turns {2 * len(self.rotary)} entries, but a query has {size}")
+        if any(head.key_projection for head in self.heads) and (
+            self.pattern != "full" or self.prefix
+        ):
+            raise InputError("projections mix all the rows, so they allow no pattern or prefix")
+        if (self.scoring in KERNELS) != (self.features is not None):
+            raise InputError(f"features and the scorings {' or '.join(KERNELS)} come together")
+        if self.features is not None:
+            self._require_kernel(self.features)
+
+    def _require_kernel(self, features: str | Matrix) -> None:
+        if isinstance(features, str):
+            if features not in FEATURES:
+                raise unknown("feature map", features, FEATURES)
+        elif any(head.query.outputs != len(features[0]) for head in self.heads):
+            raise InputError("each vector of the features must have the size of a query")
+        if self.scoring == "normalised-kernel":
+            biased = any(head.score_bias for head in self.heads)
+            if features == "identity" or biased or try_sign(self.scale) != 1:
+                raise InputError(
+                    "a normalised kernel needs positive scores, and so positive features, "
+                    "a positive scale and no score bias"
+                )
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether a score is scale · (query · key) of two of the input's rows wherever they stand,
+        and a result is an average of those rows' values. Every shortcut rests on this."""
+        extras = [
+            x for head in self.heads for x in vars(head).values() if not isinstance(x, Affine)
+        ]
+        return not any([self.rotary, self.prefix, self.features, *extras])
 
     @property
     def gates(self) -> tuple[Affine, ...]:
@@ -97,6 +153,8 @@ class Attention:
     def width_after(self, width: int) -> int:
         if self.norm:
             self.norm.require(width)
+        if any(len(row) != width for row in self.prefix):
+            raise InputError(f"every row of the prefix must have {width} entries")
         after = width if self.residual else self.heads[0].output.outputs
         for index, head in enumerate(self.heads):
             head.query.require(f"heads[{index}].query", width)
@@ -188,7 +246,7 @@ class Family:
         return replace(layer, heads=tuple(replace(head, query=gate) for head, gate in heads))
 
     def width_after(self, width: int) -> int:
-        if self.first.width_after(width) != width:
+        if any(layer.width_after(width) != width for layer in self.turns):
             raise InputError("the members of a family must keep the width")
         return width
 

@@ -1,34 +1,23 @@
 """The builder that turns named coordinates and forms into weight matrices."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
-from exactformer.arithmetic.real import ONE, ZERO, Real, key
-from exactformer.arithmetic.syntax import Formula
+from exactformer.arithmetic.real import ZERO
 from exactformer.errors import InputError, brief, located, unknown
-from exactformer.model import layers
 from exactformer.model.activations import identity_of
-from exactformer.model.forms import Form, Linear, Member, Unit, as_form
+from exactformer.model.forms import Form, Linear, Member, Unit, as_form, at_first_member
+from exactformer.model.heads import Head, angles_of, scale_of, weights_of
 from exactformer.model.layers import Affine, Attention, Family, FeedForward, Layer, Vector
+from exactformer.model.matrices import as_matrix
 from exactformer.model.model import Embedding, Model, Readout, Token, as_token
 from exactformer.model.norms import NormLayer
 from exactformer.model.patterns import Pattern, as_turns
 from exactformer.model.positions import Positions
 from exactformer.model.stream import Assignment, Stream, as_affine
 
-
-@dataclass(frozen=True, kw_only=True)
-class Head:
-    """A head that scores by query · key, and adds to each target its form at the rows it attends.
-
-    `gain` multiplies the result after attention: it is the entry of the output matrix.
-    """
-
-    query: Any
-    key: Any
-    add: Assignment
-    gain: Any = 1
+__all__ = ["Head", "Network", "as_model"]
 
 
 class Network:
@@ -94,7 +83,7 @@ class Network:
             if isinstance(rows, Mapping):
                 self._positions = self._stream.position_formulas(rows)
             else:
-                self._positions = tuple(map(self._stream.vector, rows))
+                self._positions = self._stream.rows(rows)
 
     def attend(
         self,
@@ -106,32 +95,39 @@ class Network:
         residual: bool = True,
         norm: Mapping[str, Any] | None = None,
         rotary: str | Sequence[Any] = (),
+        prefix: Iterable[Assignment] = (),
+        features: str | Sequence[Sequence[Any]] | None = None,
         **head: Any,
     ) -> None:
         """Add an attention layer. Pass its `Head`s, or the arguments of a single one.
 
         `scale` may be "1/sqrt(d)". `norm` holds the arguments of `Network.norm`, for a pre-norm.
         `rotary` is the angle by position for each pair k: a list, or as in "10000^(-2*k/d)".
+        `prefix` holds the vectors of further rows, −P to −1, which every row reads in this layer.
+        `features` is for a kernel: "identity", "1+relu", "elu+1", or a Performer's vectors ω.
 
         With `pattern={"cycle": patterns}` the network's t-th attention layer takes pattern t mod p.
         Add `"only": k` to spend p layers, of which all but that with pattern k have zero weights.
         """
         with located(f"layer {name!r}"):
-            if head and head.keys() - {"gain"} != {"query", "key", "add"}:
-                raise InputError(f"a head takes query, key, add and gain, not {', '.join(head)}")
+            options = list(Head.__annotations__)
+            if head and not {"query", "key", "add"} <= head.keys() <= set(options):
+                raise InputError(f"a head takes {', '.join(options)}, not {', '.join(head)}")
             heads = (*heads, Head(**head)) if head else heads
             queries = [as_form(each.query).components for each in heads]
-            weights = tuple(map(self._head, heads))
+            weights = tuple(weights_of(each, self._stream) for each in heads)
             turns, idle = as_turns(pattern, self._attention_depth)
             layer = Attention(
                 name,
                 weights,
                 scoring,
-                _scale(scale, weights),
+                scale_of(scale, weights),
                 turns[0],
                 bool(residual),
                 None if norm is None else self._stream.norm(norm),
-                _angles(rotary, weights),
+                angles_of(rotary, weights),
+                self._stream.rows(prefix),
+                features if isinstance(features, str | None) else as_matrix(features),
             )
             added = self._append(layer, queries, turns, idle)
             self._attention_depth += added.depth if isinstance(added, Family) else 1
@@ -161,7 +157,7 @@ class Network:
             if others:
                 raise InputError(f"a layer has one activation, not {activation} and {others[0]}")
             arguments = [unit.argument for unit in units]
-            hidden = self._stream.reading(_at_first_member(arguments))
+            hidden = self._stream.reading(at_first_member(arguments))
             output = as_affine(results, {unit: i for i, unit in enumerate(units)})
             before = None if norm is None else self._stream.norm(norm)
             layer = FeedForward(name, hidden, output, activation, bool(residual), before)
@@ -225,21 +221,6 @@ class Network:
             self._bos,
         )
 
-    def _head(self, head: Head) -> layers.Head:
-        query, keys = as_form(head.query).components, as_form(head.key).components
-        if not 0 < len(query) == len(keys):
-            raise InputError(f"the query has size {len(query)} but the key has size {len(keys)}")
-        values, gain = self._stream.assigned(head.add), Real(head.gain)
-        if not values:
-            raise InputError("a head must add to at least one coordinate")
-        placed = [(i, column, gain) for i, column in enumerate(values)]
-        return layers.Head(
-            self._stream.reading(_at_first_member(query)),
-            self._stream.reading(keys),
-            self._stream.reading(list(values.values())),
-            Affine.sparse(len(values), placed, (ZERO,) * len(self._stream)),
-        )
-
     def _append(
         self,
         layer: Attention | FeedForward | NormLayer,
@@ -270,29 +251,3 @@ def as_model(model: object) -> Model:
     if not isinstance(model, Model):
         raise InputError(f"expected a Network or a Model, not {brief(model)}")
     return model
-
-
-def _at_first_member(components: Sequence[Linear]) -> list[Linear]:
-    return [{x: c for x, c in each.items() if not isinstance(x, Member)} for each in components]
-
-
-def _scale(scale: Any, heads: Sequence[layers.Head]) -> Real:
-    """In text, d is the size of a query. A layer has one scale, so its heads must agree on it."""
-    if not isinstance(scale, str):
-        return Real(scale)
-    scales = [Formula(scale, ["d"]).value(d=head.query.outputs) for head in heads]
-    if len(set(map(key, scales))) > 1:
-        raise InputError(f"the heads differ in size, so {brief(scale)} is not one scale")
-    return scales[0] if scales else ONE
-
-
-def _angles(rotary: str | Sequence[Any], heads: Sequence[layers.Head]) -> Vector:
-    """Text gives the angle of every pair k in a query of size d."""
-    if not isinstance(rotary, Sequence):
-        raise InputError(f"rotary is a list of angles or a formula in k and d, not {brief(rotary)}")
-    if not isinstance(rotary, str):
-        return tuple(map(Real, rotary))
-    sizes = {head.query.outputs for head in heads}
-    if len(sizes) != 1 or (size := sizes.pop()) % 2:
-        raise InputError("a formula for rotary needs queries of one size, which is even")
-    return tuple(Formula(rotary, ["k", "d"]).value(k=k, d=size) for k in range(size // 2))

@@ -1,6 +1,6 @@
 """The columns of a network's residual stream, by which forms become vectors and matrices."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from exactformer.arithmetic.real import ONE, ZERO, Real, key
@@ -75,6 +75,11 @@ class Stream:
             with located(f"token {brief(token)}"):
                 table[as_token(token)] = self.vector(assignment)
         return table
+
+    def rows(self, assignments: Iterable[Assignment]) -> tuple[Vector, ...]:
+        if not isinstance(assignments, Iterable) or isinstance(assignments, Mapping | str):
+            raise InputError(f"expected a list of {{coordinates: value}}, not {brief(assignments)}")
+        return tuple(map(self.vector, assignments))
 
     def vector(self, assignment: Assignment) -> Vector:
         vector = [ZERO] * len(self._columns)

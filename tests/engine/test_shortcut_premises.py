@@ -51,6 +51,10 @@ def test_the_reduction_covers_other_activations():
         ({"norm": NORM}, "norm"),
         ({"after": lambda net, x: net.norm("last", on=x, gain=-1, **NORM)}, "norm"),
         ({"rotary": ["pi"]}, "rotary"),
+        ({"score_bias": "9*j*(n - 2)"}, "score bias"),
+        ({"multiplier": "3 - n"}, "multiplier"),
+        ({"prefix": [{}], "scale": -1}, "prefix"),
+        ({"key_projection": [[1] * 4], "value_projection": [[1] * 4]}, "projections"),
         ({"positions": "9*(n - 2)"}, "formulas"),
         ({"pattern": "strictly-causal", "scale": -1}, "every row"),
         ({"pattern": {"window": {"before": 1, "after": 0}}}, "every row"),
@@ -76,6 +80,15 @@ def swept(activation="relu", norm=None, rotary=None):
     return net.build()
 
 
+def late(**options):
+    """The query is positive throughout, and only the last members choose the row with a value."""
+    net = xf.Network()
+    x, _, z = net.coords(x=1, y=1, z=1)
+    query = xf.sweep(1, 9, 1)
+    net.attend("f", query=query, key=-x, add={z: x}, scoring="leftmost-hardmax", **options)
+    return net.build()
+
+
 @pytest.mark.parametrize(
     "model",
     [
@@ -83,6 +96,7 @@ def swept(activation="relu", norm=None, rotary=None):
         swept("tanh"),
         swept("gelu"),
         swept(rotary=["pi/2"]),
+        late(score_bias="20*j"),
     ],
 )
 def test_a_family_gives_what_running_every_member_does(model):

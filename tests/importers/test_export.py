@@ -13,7 +13,7 @@ from exactformer.formats.pytorch import from_torch
 from exactformer.formats.reader import FORMAT, model_from_json
 from exactformer.formats.torch_export import to_torch
 from exactformer.formats.tracr import load_tracr
-from exactformer.model.layers import SCORINGS, FeedForward
+from exactformer.model.layers import HARDMAXES, FeedForward
 from exactformer.proofs.function_evaluation import proof
 
 torch = pytest.importorskip("torch")
@@ -69,7 +69,7 @@ def assert_agrees(model, generator):
             assert -Fraction(BOUND) < x - Fraction(y) < Fraction(BOUND)
 
 
-@pytest.mark.parametrize("scoring", SCORINGS)
+@pytest.mark.parametrize("scoring", [*HARDMAXES, "softmax", "sparsemax"])
 @pytest.mark.parametrize(
     "pattern",
     [

@@ -2,6 +2,7 @@
 
 import operator
 import random
+from dataclasses import replace
 from fractions import Fraction
 from functools import reduce
 from math import isnan
@@ -12,7 +13,7 @@ from exactformer import Real
 from exactformer.arithmetic.catalogue import arithmetic_named
 from exactformer.engine.forward import forward
 from exactformer.engine.inputs import embed
-from exactformer.model.layers import SCORINGS, Affine, Attention, FeedForward, Head
+from exactformer.model.layers import KERNELS, SCORINGS, Affine, Attention, FeedForward, Head
 from exactformer.model.model import Model
 
 WIDTH, LENGTH = 3, 4
@@ -29,6 +30,8 @@ def rounded(format, x):
 
 
 def apply(format, operation, x, y):
+    if operation is operator.truediv and y == 0:
+        return rounded(format, (x if isinstance(x, float) else (x > 0) - (x < 0)) * float("inf"))
     if isinstance(x, float) or isinstance(y, float):  # Then only the sign of a number matters.
         result = operation(*(z if isinstance(z, float) else (z > 0) - (z < 0) for z in (x, y)))
         return rounded(format, result or 0)
@@ -68,28 +71,76 @@ class Loop:
     def exp(self, x):
         return self.round(Real(x).exp()) if not isinstance(x, float) else 0 if x < 0 else x
 
+    def times(self, x, y):
+        return apply(self.format, operator.mul, x, y)
+
+    def minus(self, x, y):
+        return apply(self.format, operator.sub, x, y)
+
+    def offered(self, mapping, projection, rows):
+        vectors = [self.affine(row, mapping) for row in rows]
+        columns = list(zip(*vectors, strict=True))
+        mixtures = [list(map(self.round, row)) for row in projection or ()]
+        return [[self.weighted(row, x) for x in columns] for row in mixtures] or vectors
+
+    def features(self, kind, z):
+        if kind in (None, "identity"):
+            return z
+        if not isinstance(kind, str):
+            half = self.times(self.round(Fraction(1, 2)), self.dot(zip(z, z, strict=True)))
+            products = [self.weighted(list(map(self.round, omega)), z) for omega in kind]
+            return [self.exp(self.minus(x, half)) for x in products]
+        floors = [self.exp(0 if t > 0 else t) if kind == "elu+1" else 1 for t in z]
+        return self.add([0 if t < 0 else t for t in z], floors)
+
+    def sparsemax(self, shifted):
+        kept = [j for j, z in enumerate(shifted) if not z < -1]
+        while True:
+            total = self.minus(self.dot((1, shifted[j]) for j in kept), 1)
+            threshold = self.divide(total, self.round(len(kept)))
+            if not any(shifted[j] < threshold for j in kept):
+                return [self.minus(z, threshold) if j in kept else 0 for j, z in enumerate(shifted)]
+            kept = [j for j in kept if not shifted[j] < threshold]
+
     def attend(self, layer, head, rows, i):
-        reads = [rows[j] for j in layer.pattern[i]]
+        prefix = [list(map(self.round, row)) for row in layer.prefix]
+        keys = self.offered(head.key, head.key_projection, prefix + rows)
+        values = self.offered(head.value, head.value_projection, prefix + rows)
+        reads = range(len(keys))
+        if layer.pattern != "full":
+            reads = [j for j in reads if j < len(prefix) or j - len(prefix) in layer.pattern[i]]
         if not reads:
             return [0] * head.value.outputs
-        query, scale = self.affine(rows[i], head.query), self.round(layer.scale)
-        dots = [self.dot(zip(query, self.affine(x, head.key), strict=True)) for x in reads]
-        scores = [apply(self.format, operator.mul, scale, dot) for dot in dots]
+        query = self.features(layer.features, self.affine(rows[i], head.query))
+        pairs = [zip(query, self.features(layer.features, keys[j]), strict=True) for j in reads]
+        scores = [self.times(self.round(layer.scale), self.dot(each)) for each in pairs]
+        if head.score_bias:
+            scores = self.add(scores, [self.round(head.score_bias[i][j]) for j in reads])
         if any(isinstance(s, float) and isnan(s) for s in scores):
             return [float("nan")] * head.value.outputs
-        columns = list(zip(*(self.affine(x, head.value) for x in reads), strict=True))
-        top = max(scores)
-        if layer.scoring == "softmax":
-            powers = [self.exp(apply(self.format, operator.sub, s, top)) for s in scores]
+        weights, total = self.weights(layer.scoring, scores)
+        if head.multiplier:
+            factors = [self.round(head.multiplier[i][j]) for j in reads]
+            weights = [w and c and self.times(w, c) for w, c in zip(weights, factors, strict=True)]
+        sums = [self.weighted(weights, x) for x in zip(*(values[j] for j in reads), strict=True)]
+        return sums if total is None else [self.divide(x, total) for x in sums]
+
+    def weights(self, scoring, scores):
+        """With the number by which the weighted sums are still to be divided, if any."""
+        if scoring in KERNELS:
+            return scores, None if scoring == "kernel" else self.dot((1, s) for s in scores)
+        shifted = [self.minus(s, max(scores)) for s in scores]
+        if scoring == "sparsemax":
+            return self.sparsemax(shifted), None
+        if scoring == "softmax":
+            powers = list(map(self.exp, shifted))
             total = self.dot((1, power) for power in powers)
             if self.divides_last:
-                return [self.divide(self.weighted(powers, column), total) for column in columns]
-            weights = [self.divide(power, total) for power in powers]
-        else:
-            best = [j for j, s in enumerate(scores) if s == top]
-            best = {"l": best[:1], "r": best[-1:], "a": best}[layer.scoring[0]]
-            weights = [self.round(Fraction(j in best, len(best))) for j in range(len(scores))]
-        return [self.weighted(weights, column) for column in columns]
+                return powers, total
+            return [self.divide(power, total) for power in powers], None
+        best = [j for j, s in enumerate(scores) if s == max(scores)]
+        best = {"l": best[:1], "r": best[-1:], "a": best}[scoring[0]]
+        return [self.round(Fraction(j in best, len(best))) for j in range(len(scores))], None
 
     def update(self, layer, rows, i):
         if isinstance(layer, FeedForward):
@@ -111,14 +162,31 @@ def random_case(seed, pool):
     def vector():
         return tuple(Real(draw.choice(pool)) for _ in range(WIDTH))
 
+    def matrix(rows, columns, numbers=pool):
+        return tuple(tuple(map(Real, draw.choices(numbers, k=columns))) for _ in range(rows))
+
     def affine():
         entries = [(i, j, x) for i in range(WIDTH) for j, x in enumerate(vector())]
         return Affine.sparse(WIDTH, entries, draw.choice([vector(), (Real(0),) * WIDTH]))
 
     heads = tuple(Head(affine(), affine(), affine(), affine()) for _ in range(draw.randint(1, 3)))
     pattern = tuple(tuple(j for j in range(LENGTH) if draw.random() < 0.7) for _ in range(LENGTH))
-    scoring, scale = [*SCORINGS, "softmax"][seed % 5], Real(draw.choice([1, "1/sqrt(3)"]))
-    layers = (Attention("a", heads, scoring, scale, pattern), FeedForward("f", affine(), affine()))
+    scoring, scale = SCORINGS[seed % 7], Real(draw.choice([1, "1/sqrt(3)"]))
+    options = {}
+    if scoring in KERNELS:
+        positive = ["1+relu", "elu+1", matrix(2, WIDTH, SMALL)]
+        options["features"] = draw.choice(positive + ["identity"] * (scoring == "kernel"))
+    if seed >= 7:
+        if draw.random() < 0.5:
+            columns, options["prefix"], more = LENGTH + 2, matrix(2, WIDTH), {}
+        else:
+            columns, pattern = 2, "full"
+            more = {"key_projection": matrix(2, LENGTH), "value_projection": matrix(2, LENGTH)}
+        if scoring != "normalised-kernel":
+            more["score_bias"] = matrix(LENGTH, columns)
+        heads = (replace(heads[0], multiplier=matrix(LENGTH, columns), **more), *heads[1:])
+    attention = Attention("a", heads, scoring, scale, pattern, **options)
+    layers = (attention, FeedForward("f", affine(), affine()))
     return Model(WIDTH, layers), draw.choices([vector() for _ in range(3)], k=LENGTH)
 
 
@@ -140,8 +208,9 @@ def random_case(seed, pool):
 )
 def test_the_engine_follows_the_rounding_model(name, pool, options):
     arithmetic = arithmetic_named(name + options)
-    for seed in [0, 4, 5] if options else range(10):
-        model, rows = random_case(seed, pool)
+    for seed in [0, 7] if options else range(14):
+        # An exponential of a large number is too long to write as a fraction.
+        model, rows = random_case(seed, SMALL if seed % 7 > 4 else pool)
         expected = [x for row in Loop(arithmetic.rounding).run(model, rows) for x in row]
         for plain in (True, False):
             trace = forward(model, embed(model, [rows]), arithmetic, plain=plain)
