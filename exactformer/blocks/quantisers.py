@@ -22,6 +22,8 @@ def quantiser(
     with located(f"quantiser {name!r}"):
         if Real(step) <= 0:
             raise InputError(f"the step must be positive, not {Real(step)}")
+        if ramp is not None and Real(ramp) == Real(step):
+            raise InputError("a ramp as wide as the step leaves nothing to round; narrow it")
         for i, entry in enumerate(x, 1):
             excess = entry - sweep(first, last, step)
             down = piecewise(excess, knots=[0, step], pieces=[(0, 0), (-1, 0), (0, 0)], ramp=ramp)
