@@ -1,0 +1,149 @@
+"""Learning to look up f(t), after Strobl, Angluin and Frank (arXiv 2503.22076)."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from exactformer.budget import Budget
+from exactformer.claims.instance import Instance
+from exactformer.claims.parameters import Integer
+from exactformer.claims.proof import Proof
+from exactformer.claims.reduction import Progress
+from exactformer.claims.statements import fill
+from exactformer.model.model import Model
+from exactformer.report.plots import Drawing
+from exactformer.training import plots
+from exactformer.training.exact import count_errors, least_float_bits
+from exactformer.training.experiment import Experiment, Measures, Settings, Trained, steps
+from exactformer.training.presentations import Presentation
+from exactformer.training.task import Examples, Shape, Task, held_out
+
+SAMPLE = 2_000
+"""How many inputs are tried of a domain that is too large to enumerate."""
+SMALL = 2_000
+"""A search for bits runs the whole domain many times, so it takes no larger one."""
+
+CLAIM = '''
+@proof.claim(trained)
+def answers():
+    """For every f: [{n}] → [{n}] and every t, presented as in case {case}, it answers f(t)."""
+    return xf.lookup(
+        keys=range({n}),
+        values=range({n}),
+        entry=lambda k, v: {entry},
+        ask=lambda k: {ask},
+        shuffled={shuffled},
+    )
+'''
+
+
+class FunctionEvaluation(Experiment):
+    parameters: ClassVar = {
+        "case": Integer(default=3, min=1, max=5),
+        "n": Integer(default=3, min=2, max=64),
+        "layers": Integer(default=1, min=1, max=8),
+        "positions": Integer(default=1, min=0, max=1),
+        "width": Integer(default=8, min=2, max=512),
+        "rank": Integer(default=8, min=1, max=512),
+        "hidden": Integer(default=0, min=0, max=1024),
+        "steps": steps(600),
+    }
+    sweeps: ClassVar = [
+        {"case": range(1, 6), "layers": (1, 2), "positions": (1, 0), "width": (4, 8, 32, 200)}
+    ]
+    summary: ClassVar = ["inputs", "errors", "unavoidable", "bits", "hand_built_bits"]
+    note = (
+        "Errors are counted rigorously, over the real numbers: on the whole domain, or on a sample "
+        f"if it has more than {Budget.inputs:,} inputs. Bits are the least P of float:P, for a "
+        f"model without errors on a domain of at most {SMALL:,} inputs. Every model without "
+        "positions makes the unavoidable errors."
+    )
+
+    def __init__(self, hand_built: Proof) -> None:
+        self._presentations = cache(partial(Presentation, hand_built))
+
+    def _presentation(self, settings: Settings) -> Presentation:
+        return self._presentations(settings["case"], settings["n"])
+
+    def task(self, settings: Settings) -> Task:
+        return self._presentation(settings).task
+
+    def shape(self, settings: Settings) -> Shape:
+        return Shape(
+            width=settings["width"],
+            layers=settings["layers"],
+            heads=1,
+            head_size=min(settings["rank"], settings["width"]),
+            hidden=settings["hidden"],
+            positions=bool(settings["positions"]),
+        )
+
+    def rate(self, settings: Settings) -> float:
+        return float(min(0.03, 0.08 * settings["width"] ** -0.5))
+
+    def measure(self, settings: Settings, model: Model, progress: Progress) -> Measures:
+        presentation = self._presentation(settings)
+        task, size = presentation.task, presentation.statement.domain.size
+        whole, small = size <= Budget.inputs, size <= SMALL
+        parts = presentation.everything() if whole else [held_out(task, SAMPLE)]
+        tally = count_errors(model, task.vocabulary, _counted(parts, size, progress))
+        searched = small and not tally.errors
+        blind = small and not settings["positions"]
+        return {
+            "covered": "whole domain" if whole else "sample",
+            "inputs": tally.inputs,
+            "errors": tally.errors,
+            "accuracy": 1 - tally.errors / tally.inputs,
+            "unavoidable": presentation.errors_without_positions if blind else None,
+            "wrong_input": json.dumps(tally.first_wrong) if tally.errors else None,
+            "bits": least_float_bits(Instance((model,), presentation.statement))
+            if searched
+            else None,
+            "hand_built_bits": presentation.hand_built_bits,
+        }
+
+    def claims(self, trained: Trained) -> str:
+        table = self._presentation(trained.settings).statement.table
+        entry = ", ".join(map(_source, table.entry))
+        return CLAIM.format(
+            **trained.settings, entry=f"[{entry}]", ask=_source(table.ask), shuffled=table.shuffled
+        )
+
+    def plots(self, results: Sequence[Trained]) -> Mapping[str, Drawing]:
+        rows = [{**each.row, "chance": 1 / each.settings["n"]} for each in results]
+        accuracy = plots.Curves(x="width", y="accuracy", baseline="chance", across="case", down="n")
+        best = min(results, key=lambda x: (-x.settings["n"], -x.row["accuracy"], x.model.width))
+        seeds = [each for each in results if each.settings == best.settings]
+        presentation = self._presentation(best.settings)
+        panels = {"hand-built": _keys(presentation, presentation.hand_built.models[0])} | {
+            f"seed {each.seed}": _keys(presentation, each.model) for each in seeds[:3]
+        }
+        title = "The keys' embeddings in case {case}, at n = {n} and width {width}"
+        return {
+            "accuracy": partial(accuracy.draw, rows=rows, settings=list(self.parameters)),
+            "embeddings": partial(plots.planes, panels=panels, title=title.format(**best.settings)),
+        }
+
+
+def _counted(parts: Iterable[Examples], size: int, progress: Progress) -> Iterator[Examples]:
+    done = 0
+    for part in parts:
+        yield part
+        progress(done := done + len(part[0]), size)
+
+
+def _source(template: Any) -> str:
+    """Python for a token in terms of the key k and the value v."""
+    return repr(fill(template, "<k>", "<v>")).replace("'<", "").replace(">'", "")
+
+
+def _keys(presentation: Presentation, model: Model) -> plots.Points:
+    """For each k, the first token of the entry k ↦ k, or in a pair just the key's share of it."""
+    assert model.embedding is not None
+    first = presentation.statement.table.entry[0]
+    table = model.embedding.kinds[first[0]][0] if isinstance(first, tuple) else None
+    vectors = [(table or model.embedding.tokens)[k] for k in range(presentation.n)]
+    return np.array([[plots.as_float(x) for x in vector] for vector in vectors])

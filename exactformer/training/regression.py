@@ -1,0 +1,143 @@
+"""Regression against quantised classification, after Nath et al. (arXiv 2402.15478)."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactformer.arithmetic.base import Indices
+from exactformer.claims.parameters import Integer
+from exactformer.claims.reduction import Progress
+from exactformer.errors import InputError
+from exactformer.formats.tensors import Floats
+from exactformer.model.model import Model
+from exactformer.report.plots import Drawing
+from exactformer.training import plots
+from exactformer.training.experiment import Choice, Measures, Settings, Trained, steps
+from exactformer.training.numeric import ESTIMATED, HELD_OUT, Numeric, errors, outputs_of
+from exactformer.training.task import Examples, Shape, Task, held_out
+
+KS = (1, 2, 3, 4)
+AXES = {"layers": (1, 2, 4, 8), "heads": (1, 2, 4, 8), "width": (8, 16, 32, 64)}
+
+
+def scheme_a(x1: Floats) -> tuple[list[Floats], list[Floats]]:
+    x2 = np.cbrt(x1)
+    return [x1, x2], [x1 + x2]
+
+
+def scheme_b(x1: Floats) -> tuple[list[Floats], list[Floats]]:
+    x2 = np.cbrt(x1)
+    x3 = 2 * np.log(x1 + 2) + x2 / 10
+    x4 = np.exp(x2) + x3
+    y1 = (x1 + x2 + x3 + x4) / 5
+    y2 = (x1 * y1 + np.exp(x2) + x3 + np.log(x4)) / 5
+    y3 = (x1 + y1 + y2 + x2**2 + x3 * x4) / 5
+    return [x1, x2, x3, x4], [y1, y2, y3]
+
+
+SCHEMES = {"A": scheme_a, "B": scheme_b}
+
+
+def quantise(targets: Floats, classes: int) -> Indices:
+    """The nearest of the centroids γ·(1, …, 1), with γ evenly spaced from −1 to 1."""
+    nearest = np.rint((targets.mean(axis=-1) + 1) * (classes - 1) / 2)
+    return np.asarray(nearest.clip(0, classes - 1), dtype=np.intp)
+
+
+def better_vectors(outputs: Floats, targets: Floats) -> Indices:
+    """For each output token, how many of all the true tokens are nearer to it than its own."""
+    outputs, targets = (x.reshape(-1, x.shape[-1]) for x in (outputs, targets))
+    distances = (np.square(targets - output).sum(axis=1) for output in outputs)
+    return np.array([(each < each[own]).sum() for own, each in enumerate(distances)])
+
+
+def better_labels(logits: NDArray[Any], labels: Indices) -> Indices:
+    """For each output token, how many labels have a larger logit than its own."""
+    return np.ravel((logits > np.take_along_axis(logits, labels[..., None], axis=-1)).sum(axis=-1))
+
+
+def failure_rates(better: Indices, name: str) -> Measures:
+    return {f"{name}_at_{k}": float((better >= k).mean()) for k in KS}
+
+
+class Regression(Numeric):
+    parameters: ClassVar = {
+        "scheme": Choice(list(SCHEMES)),
+        "classes": Integer(default=0, min=0, max=100),
+        "dimension": Integer(default=4, min=1, max=256),
+        "layers": Integer(default=2, min=1, max=16),
+        "heads": Integer(default=2, min=1, max=64),
+        "width": Integer(default=16, min=2, max=512),
+        "steps": steps(600),
+    }
+    sweeps: ClassVar = [
+        {"scheme": list(SCHEMES), "classes": (0, 5), name: values} for name, values in AXES.items()
+    ]
+    summary: ClassVar = ["failure_at_1", "blind_at_1", "failure_at_2", "blind_at_2", "error"]
+    note = (
+        f"Failure rates at k, and root mean squared errors, are {ESTIMATED}. The blind predictor "
+        "ignores its input. classes = 0 is regression, whose rates are on another scale."
+    )
+
+    def task(self, settings: Settings) -> Task:
+        scheme, classes = SCHEMES[settings["scheme"]], settings["classes"]
+        if classes == 1:
+            raise InputError("classes=1 is not allowed; it must be at least 2, or 0 for regression")
+
+        def sample(generator: np.random.Generator, count: int) -> Examples:
+            x1 = generator.uniform(-1, 1, (count, settings["dimension"]))
+            inputs, targets = (np.stack(tokens, axis=1) for tokens in scheme(x1))
+            return inputs, quantise(targets, classes) if classes else targets
+
+        length, answers = map(len, scheme(np.zeros(1)))
+        dimension = settings["dimension"]
+        return Task(
+            sample=sample, length=length, answers=answers, dimension=dimension, labels=classes
+        )
+
+    def shape(self, settings: Settings) -> Shape:
+        width, heads = settings["width"], settings["heads"]
+        if width % heads:
+            raise InputError(f"the width, {width}, must be a multiple of the heads, {heads}")
+        return Shape(
+            width=width,
+            layers=settings["layers"],
+            heads=heads,
+            head_size=width // heads,
+            hidden=width,
+            positions=True,
+        )
+
+    def rate(self, settings: Settings) -> float:
+        return float(min(0.03, 0.4 / settings["width"]) * settings["layers"] ** -0.5)
+
+    def measure(self, settings: Settings, model: Model, progress: Progress) -> Measures:
+        task = self.task(settings)
+        inputs, targets = held_out(task, HELD_OUT)
+        outputs = outputs_of(model, task, inputs)
+        better: Any = better_labels if task.labels else better_vectors
+        # Without an input, the best answer is the mean target, or the labels by their frequency.
+        mean = (np.eye(task.labels)[targets] if task.labels else targets).mean(axis=0)
+        return {
+            **failure_rates(better(outputs, targets), "failure"),
+            **failure_rates(better(np.broadcast_to(mean, outputs.shape), targets), "blind"),
+            **({"error": None, "blind_error": None} if task.labels else errors(outputs, targets)),
+        }
+
+    def plots(self, results: Sequence[Trained]) -> Mapping[str, Drawing]:
+        rows = [
+            {**x, "k": k, "failure_rate": x[f"failure_at_{k}"], "blind": x[f"blind_at_{k}"]}
+            for x in (each.row for each in results)
+            for k in KS
+        ]
+
+        def against(axis: str) -> Drawing:
+            lines = plots.grouped(rows, [other for other in AXES if other != axis])
+            curves = plots.Curves(x=axis, y="failure_rate", baseline="blind", across="k")
+            longest = max(lines.values(), key=len)
+            return partial(curves.draw, rows=longest, settings=list(self.parameters))
+
+        return {axis: against(axis) for axis in AXES}

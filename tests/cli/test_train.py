@@ -1,0 +1,142 @@
+"""The command `train`, with a tiny version of each experiment."""
+
+import csv
+import json
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+import exactformer as xf
+
+needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="PyTorch is not installed")
+
+
+def experiment(cli, task, settings):
+    options = " ".join(f"--set {each}" for each in settings.split())
+    assert cli(f"train {task} --experiment out {options}").status == 0
+    with Path("out/results.csv").open(encoding="utf-8") as table:
+        return list(csv.DictReader(table))
+
+
+def claims_of(row):
+    return "out/" + row["model"].replace(".json", "_claims.py")
+
+
+def plots():
+    return {path.stem for path in Path("out").glob("*.svg") if "<svg" in path.read_text("utf-8")}
+
+
+@needs_torch
+def test_function_evaluation_agrees_with_check_precision_and_run(cli, write):
+    settings = "case=1,2 layers=1 width=4 seed=0 steps=200"
+    rows = experiment(cli, "function-evaluation", settings)
+    learned = {(row["case"], row["positions"]) for row in rows if row["errors"] == "0"}
+    assert learned == {("1", "1"), ("2", "1"), ("2", "0")}
+    assert plots() == {"accuracy", "embeddings"}
+
+    right, wrong = rows[0], rows[1]
+    (claim,) = cli(f"check {claims_of(right)} --json").json["claims"]
+    assert (claim["verdict"], claim["inputs_checked"]) == ("verified", int(right["inputs"]))
+    (claim,) = cli(f"precision {claims_of(right)} --json --max-width 24").json["claims"]
+    assert claim["least_float_bits"] == int(right["bits"])
+
+    assert cli(f"check {claims_of(wrong)}").status == 1
+    assert int(wrong["errors"]) >= int(wrong["unavoidable"]) > 0
+    *f, t = tokens = json.loads(wrong["wrong_input"])
+    write("input.json", tokens)
+    assert cli(f"run out/{wrong['model']} input.json --json").json["answer"] != f[t]
+
+
+@needs_torch
+def test_a_large_domain_is_sampled_and_says_so(cli):
+    settings = "case=3 n=6 layers=1 positions=0 width=2 seed=0 steps=1"
+    (row,) = experiment(cli, "function-evaluation", settings)
+    assert (row["covered"], row["inputs"], row["bits"]) == ("sample", "2000", "")
+
+
+@needs_torch
+def test_regression_and_classification_beat_the_blind_predictor(cli):
+    rows = experiment(cli, "regression", "layers=1 heads=2 width=4 dimension=2 seed=0 steps=100")
+    assert [row["scheme"] + row["classes"] for row in rows] == ["A0", "A5", "B0", "B5"]
+    assert all(float(row["failure_at_1"]) < float(row["blind_at_1"]) for row in rows)
+    assert float(rows[0]["blind_at_2"]) == 1 - 2 / 1000
+    assert plots() == {"layers", "heads", "width"}
+    assert cli(f"check {claims_of(rows[0])} {claims_of(rows[3])}").status == 0
+
+
+@needs_torch
+def test_the_regressors_bounds_hold_and_check_can_refute_a_tighter_one(cli):
+    (row,) = experiment(cli, "product", "seed=0 steps=100 cells=8 hidden=2 width=2")
+    assert float(row["largest_seen"]) <= float(row["largest_bound"]) < 10
+    assert float(row["l2_seen"]) <= float(row["l2_bound"]) < 10
+    assert plots() == {"error"}
+    assert cli(f"check {claims_of(row)}").status == 0
+    assert cli(f"check {claims_of(row)} --set bound=1/100").status == 1
+
+
+@needs_torch
+def test_full_rank_beats_rank_one_on_steps(cli):
+    settings = "dimension=4 rank=1,8 width=8 hidden=16 seed=0 steps=200"
+    low, full = experiment(cli, "low-rank", settings)
+    assert float(full["error"]) < float(low["error"]) < float(low["blind_error"])
+    assert plots() == {"error"}
+
+
+@needs_torch
+def test_a_prefix_helps_the_frozen_model(cli):
+    frozen, tuned = experiment(cli, "prefix", "target=kink prefix=0,4 width=8 seed=0 steps=150")
+    assert float(tuned["error"]) < float(frozen["error"])
+    assert len(xf.load(f"out/{tuned['model']}").layers[0].prefix) == 4
+    assert cli(f"check {claims_of(tuned)}").status == 0
+
+
+@needs_torch
+def test_a_model_is_replaced_but_never_a_script_of_the_users_own(cli, write):
+    line = "train low-rank --set steps=1 --set hidden=1 -o m.json"
+    assert "exactformer check m_claims.py" in cli(line).out
+    assert cli(line).status == 0
+    write("m_claims.py", "mine = 1")
+    assert "m_claims.py: train did not write it" in cli(line).refusal
+    assert Path("m_claims.py").read_text("utf-8") == "mine = 1"
+
+
+@needs_torch
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("regresion", "did you mean 'regression'"),
+        ("prefix --set depth=1", "unknown parameter 'depth'"),
+        ("prefix --set target=wavy", "choose from smooth, kink, step"),
+        ("prefix --set steps=0", "steps=0 is not allowed"),
+        ("prefix --set seed=0,1", "one model takes one value"),
+        ("prefix -o missing/m.json", "existing folder"),
+        ("prefix -o m.json --experiment out", "not both"),
+        ("prefix --experiment out --set seed=0..99", "the limit is 20"),
+        ("prefix --experiment full", "full: it is not empty"),
+        ("prefix --experiment full/file", "full/file: cannot write there"),
+        ("regression --set classes=1", "at least 2"),
+        ("regression --experiment out --set width=12", "a multiple of the heads, 8"),
+        ("regression --set dimension=9", "the task's numbers take 18"),
+        ("regression --set width=512 --set layers=16", "the limit is 1,000,000"),
+    ],
+)
+def test_bad_input_is_refused_before_any_work(cli, line, message):
+    Path("full").mkdir()
+    Path("full/file").touch()
+    assert message in cli(f"train {line}").refusal
+    assert [path.name for path in Path().iterdir()] == ["full"]
+
+
+def test_without_pytorch_one_line_says_what_to_install():
+    code = "import sys, exactformer.cli.main as m; sys.modules['torch'] = None; m.main()"
+    done = subprocess.run(
+        [sys.executable, "-c", code, "train", "prefix"],
+        cwd=Path(xf.__file__).parents[1],
+        capture_output=True,
+        text=True,
+    )
+    message = "exactformer: PyTorch is not installed; install exactformer[torch]\n"
+    assert (done.returncode, done.stdout, done.stderr) == (2, "", message)
