@@ -9,7 +9,7 @@ from exactformer.arithmetic.catalogue import arithmetic_named
 from exactformer.arithmetic.formats import NAMED_FORMATS
 from exactformer.claims.decide import Plan, decide
 from exactformer.claims.proof import instantiate
-from exactformer.model.layers import SCORINGS, Affine, Attention, FeedForward, Head
+from exactformer.model.layers import HARDMAXES, Affine, Attention, FeedForward, Head
 from exactformer.model.model import Model
 from exactformer.proofs import function_evaluation
 
@@ -62,7 +62,7 @@ def test_a_pass_goes_on_beyond_the_range_of_float64(arithmetic):
     assert output(Model(1, tuple(layers)), [[3]], arithmetic) == [[3 * 2**2700]]
 
 
-@pytest.mark.parametrize("scoring", SCORINGS)
+@pytest.mark.parametrize("scoring", [*HARDMAXES, "softmax", "sparsemax"])
 @pytest.mark.parametrize("arithmetic", [*NAMED_FORMATS, "float:2", "fixed:0", "e5m2,divide-last"])
 def test_a_fully_masked_row_is_zero(scoring, arithmetic):
     assert output(averaging(scoring, ((), (0,))), [[2], [3]], arithmetic) == [[0], [2]]
