@@ -1,6 +1,7 @@
 """The core. It issues each verdict, or has `prove` do so, and replays each counterexample."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
@@ -13,17 +14,17 @@ from exactformer.budget import current_budget
 from exactformer.claims.boxes import Box, Cover
 from exactformer.claims.conditions import Condition
 from exactformer.claims.domains import Digits
+from exactformer.claims.fingerprints import FingerprintJudge
 from exactformer.claims.instance import Case, Instance
-from exactformer.claims.judges import Failure, Judge, judge_for
+from exactformer.claims.judges import DistinctJudge, Failure, Judge, judge_for
 from exactformer.claims.points import Undefined, counterexample_at
 from exactformer.claims.reduction import Progress, Unfit
 from exactformer.claims.results import Counterexample, Outcome, Verdict
+from exactformer.claims.shards import FIRST_BATCH, Interrupt, Schedule, Sweep, Tally, in_turn
 from exactformer.claims.theorems import Theorem
 from exactformer.errors import InputError, Undecided, brief, unknown
 
 METHODS = ("auto", "enumeration", "reduction")
-FIRST_BATCH = 4
-"""Batches grow from here, since most false claims fail at once."""
 MAX_SUSPECTS = 24
 MAX_SHRINKING_STEPS = 200
 
@@ -36,6 +37,9 @@ class Plan:
     enumerate_up_to: int = 50_000
     """Enumeration rests on less than a reduction does, so `auto` prefers it while it is cheap."""
     progress: Progress = lambda done, total: None
+    interrupt: Interrupt = lambda: None
+    schedule: Schedule | None = None
+    """Where the shards of a sweep are run. By default here, one after another."""
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
@@ -48,6 +52,10 @@ def decide(instance: Instance, arithmetic: Arithmetic, plan: Plan) -> Outcome:
     if isinstance(instance.statement, Theorem):
         from exactformer.claims.prove import prove  # Only a theorem waits for the search to load.
 
+        try:
+            plan.interrupt()
+        except Undecided as late:
+            return Outcome(verdict="undecided", method="search", inputs_checked=0, reason=str(late))
         return prove(instance.statement, arithmetic)
     return _Trial(instance, arithmetic, plan).outcome()
 
@@ -82,7 +90,7 @@ def fails_exactly(instance: Instance, outcome: Outcome) -> bool | None:
         failure, judge = _test(instance, [first, *(x for x in others if x is not first)], EXACT)
     except (Undecided, Undefined):
         return None
-    return True if failure else None if judge.open_question else False
+    return True if failure else False if judge.open_question is None else None
 
 
 def _test(
@@ -102,7 +110,7 @@ class _Trial:
         self.instance, self.arithmetic, self.plan = instance, arithmetic, plan
         self.domain = instance.statement.domain
         self.method = "enumeration"
-        self.judge: Judge[Digits] = judge_for(instance.statement)
+        self.judge: Judge[int] = Judge()
         self.obstacle = ""
 
     def outcome(self) -> Outcome:
@@ -127,27 +135,34 @@ class _Trial:
         self.method = "enumeration"
         size, limit = self.domain.size, current_budget().inputs
         count = size if size <= limit else min(FIRST_BATCH, limit)
-        if failure := self.search(map(self.domain.digits, range(count)), count):
+        sweep = Sweep(self.instance, self.arithmetic, count)
+        if failing := self.search(sweep):
             # Cases come in lexicographic order, so the first to fail cannot be shrunk.
-            return self.refutation(self.cases(failure.tags), failure.tags)
+            return self.refutation(self.cases(failing), failing)
         if count < size:
             raise Undecided(
                 f"the domain has more than {limit:,} inputs{self.obstacle}; "
                 "raise --max-inputs, or try some with --sample N"
             )
-        return self.confirmation("verified", size)
+        return self.confirmation("verified", sweep)
 
     def by_sampling(self, count: int) -> Outcome:
         self.method = "sampling"
-        if failure := self.search(self.domain.sample(count, self.plan.seed), count):
-            smallest = self.shrink(failure.tags)
+        sweep = Sweep(self.instance, self.arithmetic, count, self.plan.seed)
+        if failing := self.search(sweep):
+            smallest = self.shrink(failing)
             return self.refutation(self.cases(smallest), smallest)
-        return self.confirmation("sampled", count)
+        return self.confirmation("sampled", sweep)
 
     def by_reduction(self) -> Outcome | None:
         self.method = "reduction"
+
+        def progress(done: int, total: int) -> None:
+            self.plan.interrupt()
+            self.plan.progress(done, total)
+
         try:
-            suspects = self.instance.reduction.suspects(self.arithmetic, self.plan.progress)
+            suspects = self.instance.reduction.suspects(self.arithmetic, progress)
             tried = 0
             for case in islice(suspects, MAX_SUSPECTS):
                 tried += 1
@@ -170,6 +185,7 @@ class _Trial:
         # Balls say nothing of a network that rounds, so there points are all that can be tried.
         real = self.arithmetic.kind == "real"
         for points in cover.suspects() if real else cover.grid():
+            self.plan.interrupt()
             failure, _ = _test(self.instance, points, EXACT if real else self.arithmetic)
             self.judge.decided += len(points)
             if failure:
@@ -180,23 +196,66 @@ class _Trial:
             return self.issue("sampled", self.judge.decided)
         raise Undecided("a box is covered only over the reals; use --arithmetic exact")
 
-    def search(self, all_digits: Iterable[Digits], count: int) -> Failure[Digits] | None:
-        done = 0
-        for batch in self.batches(iter(all_digits)):
-            observations = self.instance.observe(self.cases(batch), self.arithmetic)
-            for digits, observation in zip(batch, observations, strict=True):
-                if failure := self.judge.see(digits, observation):
-                    return failure
-            done += len(batch)
-            self.plan.progress(done, count)
-        return self.judge.finish()
+    def search(self, sweep: Sweep) -> list[Digits]:
+        """The first case that fails, or the first two that collide. If none, all were judged."""
+        self.judge = sweep.judge()
+        last = self.gather(sweep)
+        failing = self.collision(sweep)
+        if failing or last.ending == "failure":
+            failing = failing or (last.stop,)
+        elif last.ending == "irrational":
+            self.judge = DistinctJudge()
+            failing = self.compare(sweep, range(sweep.count), self.judge)
+        elif last.ending == "undecided":
+            raise Undecided(last.reason)
+        elif last.ending == "error":
+            _test(self.instance, sweep.cases([last.stop]), self.arithmetic)
+            raise Undecided(f"a case raised {last.reason}, but not when it was run again")
+        elif last.stop != sweep.count:
+            raise Undecided(f"no shard covered the cases from {last.stop:,} on")
+        if failing:
+            self.judge.decided = max(failing) + 1
+        return list(map(sweep.digits, failing))
 
-    def batches(self, all_digits: Iterator[Digits]) -> Iterator[list[Digits]]:
-        largest = self.instance.batch_size(self.arithmetic)
-        size = FIRST_BATCH
-        while batch := list(islice(all_digits, min(size, largest))):
-            yield batch
-            size = min(16 * size, largest)
+    def gather(self, sweep: Sweep) -> Tally:
+        """Absorb tallies for as long as nothing is amiss, and give the last.
+
+        Each must start where the one before it stopped. So every case is counted once, and what is
+        found first does not depend on how the cases were split.
+        """
+        plan, last, searched = self.plan, Tally(0, 0, {}), 0
+        tallies = plan.schedule(sweep) if plan.schedule else in_turn(sweep, plan.interrupt)
+        with closing(tallies):
+            for tally in tallies:
+                if not last.stop == tally.start <= tally.stop <= sweep.count:
+                    raise Undecided(f"no shard covered the cases from {last.stop:,} on")
+                self.judge.absorb(tally.findings)
+                last = tally
+                plan.progress(last.stop, sweep.count)
+                if last.ending != "finished":
+                    break
+                # A look for collisions reads all fingerprints, so the looks get ever rarer.
+                if 4 * searched <= last.stop <= sweep.count // 2:
+                    searched = last.stop
+                    if self.collision(sweep):
+                        break
+        return last
+
+    def collision(self, sweep: Sweep) -> tuple[int, ...]:
+        """The first true collision among the cases whose fingerprints have been absorbed."""
+        for suspects in self.judge.suspects() if isinstance(self.judge, FingerprintJudge) else ():
+            judge: Judge[int] = DistinctJudge()
+            if failing := self.compare(sweep, suspects, judge):
+                return failing
+            if judge.open_question is not None:
+                raise Undecided(judge.open_question)
+        return ()
+
+    def compare(self, sweep: Sweep, indices: Sequence[int], judge: Judge[int]) -> tuple[int, ...]:
+        for index, observation in sweep.observed(indices, self.plan.interrupt):
+            if failure := judge.see(index, observation):
+                return failure.tags
+        return failure.tags if (failure := judge.finish()) else ()
 
     def cases(self, all_digits: Sequence[Digits]) -> list[Case]:
         # Each once: a collision within one case names it twice, and twice it would always collide.
@@ -218,19 +277,21 @@ class _Trial:
                 smallest, candidates = digits, _smaller(digits)
         return [smallest]
 
-    def confirmation(self, verdict: Verdict, count: int) -> Outcome:
-        if self.judge.open_question:
-            raise self.judge.open_question
+    def confirmation(self, verdict: Verdict, sweep: Sweep) -> Outcome:
+        if self.judge.open_question is not None:
+            raise Undecided(self.judge.open_question)
+        if self.judge.decided != sweep.count:
+            raise Undecided("the shards did not decide each case exactly once")
         if self.judge.fullest is None:
             raise InputError("the claim states nothing on any input, so it could not have failed")
-        digits, stated = self.judge.fullest
-        (again,) = self.instance.observe(self.cases([digits]), self.arithmetic)
+        index, stated = self.judge.fullest
+        (again,) = self.instance.observe(sweep.cases([index]), self.arithmetic)
         if isinstance(again, Exception) or len(again) != stated:
             raise InputError(
                 "the claim states something else when it is given the same input again; "
                 "does it read an iterator that was made outside it, and is now used up?"
             )
-        return self.issue(verdict, count, values=self.judge.summary())
+        return self.issue(verdict, sweep.count, values=self.judge.summary())
 
     def refutation(self, cases: Sequence[Case], digits: Sequence[Digits] = ()) -> Outcome:
         found = confirmed(self.instance, self.arithmetic, cases)

@@ -1,6 +1,6 @@
 """Judges see a statement's observations one by one, and point at the first that breaks it."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cmp_to_key
 from itertools import pairwise
@@ -9,12 +9,14 @@ from typing import Any, Generic, TypeVar
 from exactformer.arithmetic.real import Real, compare, rational
 from exactformer.claims.conditions import Condition, equal, spelled
 from exactformer.claims.instance import Observation
-from exactformer.claims.margins import Measured, smaller
-from exactformer.claims.statements import Distinct, Statement, WithMargins
+from exactformer.claims.margins import Least, Measured
+from exactformer.claims.statements import Distinct, Statement
 from exactformer.engine.run import NoAnswer
 from exactformer.errors import InputError, Undecided
 
 Tag = TypeVar("Tag")
+Findings = dict[str, Any]
+"""What a judge has seen, as JSON."""
 
 
 @dataclass(frozen=True)
@@ -31,18 +33,34 @@ class Judge(Generic[Tag]):
         self.decided = 0
         self.fullest: tuple[Tag, int] | None = None
         """The first case that gave the most conditions or values, and how many."""
-        self.open_question: Undecided | None = None
+        self.open_question: str | None = None
+        """Why the first undecided case is undecided."""
 
     def see(self, tag: Tag, observation: Observation) -> Failure[Tag] | None:
-        if isinstance(observation, Undecided):
-            self.open_question = self.open_question or observation
-            return None
-        self.decided += 1
         if isinstance(observation, NoAnswer):
             return Failure((tag,), observation)
-        if len(observation) > (self.fullest[1] if self.fullest else 0):
-            self.fullest = tag, len(observation)
-        return self._examine(tag, observation)
+        if isinstance(observation, Undecided):
+            self._leave_open(observation)
+            return None
+        self._note_stated(tag, len(observation))
+        try:
+            failure = self._examine(tag, observation)
+        except Undecided as question:
+            self._leave_open(question)
+            return None
+        self.decided += failure is None
+        return failure
+
+    def findings(self) -> Findings:
+        return {"decided": self.decided, "fullest": self.fullest, "open": self.open_question}
+
+    def absorb(self, findings: Findings) -> None:
+        """Go on as if it had seen the cases of another judge, which come after its own."""
+        self.decided += findings["decided"]
+        if findings["fullest"]:
+            self._note_stated(*findings["fullest"])
+        if findings["open"] is not None:
+            self._leave_open(findings["open"])
 
     def finish(self) -> Failure[Tag] | None:
         """Called once, after the last observation."""
@@ -60,9 +78,16 @@ class Judge(Generic[Tag]):
             except Undecided as undecided:
                 question = undecided
         if question:
-            self.decided -= 1
-            self.open_question = self.open_question or question
+            raise question
         return None
+
+    def _note_stated(self, tag: Tag, count: int) -> None:
+        if count > (self.fullest[1] if self.fullest else 0):
+            self.fullest = tag, count
+
+    def _leave_open(self, question: Undecided | str) -> None:
+        if self.open_question is None:
+            self.open_question = str(question)
 
 
 class MarginJudge(Judge[Tag]):
@@ -71,45 +96,51 @@ class MarginJudge(Judge[Tag]):
     def __init__(self) -> None:
         super().__init__()
         self._compared = 0
-        self._smallest: Real | None = None
-        """None from the first output that has no margin: the least of the others is not it."""
+        self._least = Least()
 
     def _examine(self, tag: Tag, conditions: Sequence[Condition]) -> Failure[Tag] | None:
+        if failure := super()._examine(tag, conditions):
+            return failure
         for margin in (each.margin for each in conditions if isinstance(each, Measured)):
-            if not self._compared or margin is None:
-                self._smallest = margin
-            elif self._smallest is not None:
-                self._smallest = smaller(self._smallest, margin)
+            self._least.include(margin)
             self._compared += 1
-        return super()._examine(tag, conditions)
+        return None
+
+    def findings(self) -> Findings:
+        return super().findings() | {"compared": self._compared, "margin": self._least.findings()}
+
+    def absorb(self, findings: Findings) -> None:
+        super().absorb(findings)
+        self._compared += findings["compared"]
+        self._least.absorb(findings["margin"])
 
     def summary(self) -> dict[str, Any]:
-        margin = {} if self._smallest is None else {"smallest margin": self._smallest}
+        least = self._least.value()
+        margin = {} if least is None else {"smallest margin": least}
         return {"outputs compared": Real(self._compared), **margin}
 
 
 class DistinctJudge(Judge[Tag]):
-    """Requires all values to differ. Rationals are hashed. If there are others, all are sorted."""
+    """Requires all values to differ. It keeps them all, and sorts them if some are irrational."""
 
     def __init__(self) -> None:
         super().__init__()
         self._seen: list[tuple[Any, Tag, int]] = []
         self._by_key: dict[Hashable, int] = {}
-        self._kinds: set[type] = set()
+        self._kinds: set[str] = set()
 
     def _examine(self, tag: Tag, values: Sequence[Any]) -> Failure[Tag] | None:
         for index, value in enumerate(values):
             here = len(self._seen)
             self._seen.append((value, tag, index))
-            self._kinds.update(_kinds_in(value))
+            self._kinds.update(kinds_in(value))
             key = _canonical(value)
             if key is not None and (earlier := self._by_key.setdefault(key, here)) != here:
                 return self._collision(earlier, here)
         return None
 
     def finish(self) -> Failure[Tag] | None:
-        if len(self._kinds) > 1:
-            raise InputError("of mixes numbers with bools, or with strings that spell numbers")
+        require_one_kind(self._kinds)
         if len(self._by_key) == len(self._seen):
             return None
         values = [value for value, _, _ in self._seen]
@@ -119,7 +150,7 @@ class DistinctJudge(Judge[Tag]):
                 if equal(values[i], values[j]):
                     return self._collision(i, j)
         except Undecided as question:
-            self.open_question = self.open_question or question
+            self._leave_open(question)
         return None
 
     def summary(self) -> dict[str, Any]:
@@ -136,18 +167,22 @@ class DistinctJudge(Judge[Tag]):
 
 
 def judge_for(statement: Statement) -> Judge[Any]:
-    if isinstance(statement, WithMargins):
-        return MarginJudge()
+    """One that finds the failure among a few cases."""
     return DistinctJudge() if isinstance(statement, Distinct) else Judge()
 
 
-def _kinds_in(value: Any) -> Iterator[type]:
+def require_one_kind(kinds: Set[str]) -> None:
+    if len(kinds) > 1:
+        raise InputError("of mixes numbers with bools, or with strings that spell numbers")
+
+
+def kinds_in(value: Any) -> Iterator[str]:
     """The different ways in which one number could be written."""
     if isinstance(value, tuple | frozenset):
         for part in value:
-            yield from _kinds_in(part)
+            yield from kinds_in(part)
     elif not isinstance(value, str) or spelled(value) is not None:
-        yield type(value)
+        yield type(value).__name__
 
 
 def _canonical(value: Any) -> Hashable | None:

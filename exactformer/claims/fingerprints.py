@@ -1,0 +1,141 @@
+"""Distinctness in bounded memory. Equal values have equal fingerprints, so only the cases with a
+repeated fingerprint need an exact look."""
+
+from base64 import b64decode, b64encode
+from collections.abc import Iterator, Sequence
+from hashlib import blake2b
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+from flint import fmpq, fmpz
+
+from exactformer.arithmetic.real import Real, rational
+from exactformer.claims.judges import Failure, Findings, Judge, kinds_in, require_one_kind
+from exactformer.sweeps.repeats import Repeats, Words
+
+PRIME = 2685821657736338867
+"""(PRIME − 1)/2 is prime too, so powers of 2 do not cycle early, as they do modulo 2^61 − 1."""
+
+
+class Irrational(Exception):
+    """A value has no fingerprint: equal irrational numbers can be written in different ways."""
+
+
+class FingerprintJudge(Judge[int]):
+    """Keeps fingerprints, and finds no collision itself: ask it for `suspects`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.table = Repeats()
+        self._prints: list[int] = []
+        self._cases: list[int] = []
+        self._counts: list[int] = []
+        """How many of the fingerprints each of those cases gave."""
+        self._kinds: set[str] = set()
+        self._only_numbers = True
+        self._extremes: list[fmpq] = []
+
+    def see_rationals(
+        self, cases: Sequence[int], numerators: Sequence[int | fmpz], denominator: int = 1
+    ) -> None:
+        """As `see` for each case, where all give equally many values, listed case by case."""
+        each, rest = divmod(len(numerators), len(cases))
+        assert each and not rest and denominator > 0
+        self.decided += len(cases)
+        self._note_stated(cases[0], each)
+        self._cases += cases
+        self._counts += repeat(each, len(cases))
+        if denominator == 1:
+            self._prints += [int(p % PRIME) for p in numerators]
+        elif denominator % PRIME:
+            inverse = pow(denominator, -1, PRIME)
+            self._prints += [int(p * inverse % PRIME) for p in numerators]
+        else:
+            self._prints += [_residue(fmpq(p, denominator)) for p in numerators]
+        self._kinds.add(Real.__name__)
+        self._widen([fmpq(extreme(numerators), denominator) for extreme in (min, max)])
+
+    def _examine(self, tag: int, values: Sequence[Any]) -> Failure[int] | None:
+        self._prints += [_fingerprint(value) for value in values]
+        self._cases.append(tag)
+        self._counts.append(len(values))
+        numbers = [_rational(value) for value in values if isinstance(value, Real)]
+        self._kinds.update([Real.__name__] if numbers else [])
+        if len(numbers) < len(values):
+            self._only_numbers = False
+            self._kinds.update(kinds_in(tuple(values)))
+        self._widen(numbers)
+        return None
+
+    def _widen(self, numbers: list[fmpq]) -> None:
+        if numbers := numbers + self._extremes:
+            self._extremes = [min(numbers), max(numbers)]
+
+    def findings(self) -> Findings:
+        return super().findings() | {
+            "fingerprints": _packed(self._prints),
+            "cases": _packed(self._cases),
+            "counts": _packed(self._counts),
+            "kinds": sorted(self._kinds),
+            "only_numbers": self._only_numbers,
+            "extremes": list(map(str, self._extremes)),
+        }
+
+    def absorb(self, findings: Findings) -> None:
+        prints, cases, counts = (_words(findings[x]) for x in ("fingerprints", "cases", "counts"))
+        self.table.add(prints, np.repeat(cases, counts.astype(np.intp)))
+        self._kinds.update(findings["kinds"])
+        self._only_numbers &= findings["only_numbers"]
+        self._widen(list(map(fmpq, findings["extremes"])))
+        super().absorb(findings)
+
+    def suspects(self) -> Iterator[list[int]]:
+        """Growing lists of cases. The first list to hold a collision holds the first of all."""
+        limit = 64
+        while pairs := self.table.first_pairs(limit):
+            if len(pairs) < limit:
+                yield sorted({case for pair in pairs for case in pair})
+                return
+            # The limit may cut through the pairs of the last case, and then it needs all of them.
+            if whole := [pair for pair in pairs if pair[1] < pairs[-1][1]]:
+                yield sorted({case for pair in whole for case in pair})
+            limit *= 64
+
+    def summary(self) -> dict[str, Any]:
+        require_one_kind(self._kinds)
+        summary = {"distinct values": Real(self.table.size)}
+        if self._only_numbers:
+            summary |= dict(zip(("least", "greatest"), map(Real, self._extremes), strict=True))
+        return summary
+
+
+def _fingerprint(value: Any) -> int:
+    if isinstance(value, Real):
+        return _residue(_rational(value))
+    if isinstance(value, tuple):
+        value = list(map(_fingerprint, value))
+    elif isinstance(value, frozenset):
+        value = ("set", sorted(map(_fingerprint, value)))
+    elif isinstance(value, str):
+        value = str.__str__(value)  # A subclass, such as NumPy's, has another repr.
+    return int.from_bytes(blake2b(ascii(value).encode(), digest_size=8).digest())
+
+
+def _rational(value: Real) -> fmpq:
+    if (exact := rational(value)) is None:
+        raise Irrational
+    return exact
+
+
+def _residue(x: fmpq) -> int:
+    top, bottom = int(x.p % PRIME), int(x.q % PRIME)
+    return top * pow(bottom, -1, PRIME) % PRIME if bottom else PRIME
+
+
+def _packed(numbers: Sequence[int]) -> str:
+    return b64encode(np.array(numbers, "<u8").data).decode()
+
+
+def _words(text: str) -> Words:
+    return np.frombuffer(b64decode(text), "<u8")
