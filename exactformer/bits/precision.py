@@ -9,7 +9,9 @@ from exactformer.budget import Budget, spending
 from exactformer.claims.check import plan_for
 from exactformer.claims.finite import is_finite
 from exactformer.claims.proof import Claim, settings_of
+from exactformer.claims.rebuilding import origin_of
 from exactformer.claims.reduction import Progress
+from exactformer.claims.spread import Resources, Spread
 from exactformer.errors import InputError, brief, located
 
 __all__ = ["Options", "Precision", "is_about_precision", "precision", "sweep"]
@@ -23,13 +25,17 @@ def precision(
     parameters: Mapping[str, Any] | None = None,
     *,
     progress: Progress | None = None,
+    jobs: int = 1,
+    scheduler: str | None = None,
     **options: Any,
 ) -> Precision:
     """How many bits the claim needs, and which formats it survives. The options are those of the
     command: accumulator, divide_last, margin, max_width, method, sample, seed and budget."""
     if not isinstance(claim, Claim):
         raise InputError(f"precision takes one claim, such as proof['name'], not {brief(claim)}")
-    return next(sweep(claim, [parameters or {}], Options(**options), progress))
+    resources = Resources(jobs=jobs, scheduler=scheduler)
+    with Spread(resources, {claim: origin_of(claim)} if resources.rebuild_claims else {}) as spread:
+        return next(sweep(claim, [parameters or {}], Options(**options), progress, spread))
 
 
 def is_about_precision(claim: Claim) -> bool:
@@ -38,7 +44,11 @@ def is_about_precision(claim: Claim) -> bool:
 
 
 def sweep(
-    claim: Claim, grid: Sequence[Mapping[str, Any]], options: Options, progress: Progress | None
+    claim: Claim,
+    grid: Sequence[Mapping[str, Any]],
+    options: Options,
+    progress: Progress | None,
+    spread: Spread | None = None,
 ) -> Iterator[Precision]:
     """Each search starts from the answer before it."""
     if not claim._models:
@@ -48,7 +58,9 @@ def sweep(
     plan = plan_for(claim, options.method, options.sample, options.seed, progress)
     for given in grid:
         with located(claim.id), spending(options.budget or Budget()):
-            study = Study(claim, settings_of(claim, given), options, plan, len(grid) > FULL_REPORTS)
+            settings = settings_of(claim, given)
+            here = spread.plan(plan, claim, settings) if spread else plan
+            study = Study(claim, settings, options, here, len(grid) > FULL_REPORTS)
             earlier = study.report(earlier, explained if study.briefly else set())
         explained |= {name for name, result in earlier.formats.items() if result.holds is False}
         yield earlier

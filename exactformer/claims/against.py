@@ -53,8 +53,10 @@ class Against:
         return register(self._statement)
 
     def check(self, parameters: Mapping[str, Any], **options: Any) -> Result:
-        """The core's result. A refutation also says where the fault is, and by how much."""
-        result = check(self.claim, parameters, **options)
+        return self.explained(check(self.claim, parameters, **options))
+
+    def explained(self, result: Result) -> Result:
+        """A refutation also says where the fault is, and by how much."""
         if result.counterexample is None:
             return result
         margin = self._margin_on(result.counterexample.variables[0]["tokens"], result.arithmetic)

@@ -1,5 +1,6 @@
 """Checking one claim: the core's verdict, its broken twins, and a comparison to the exact run."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
@@ -21,8 +22,10 @@ from exactformer.claims.proof import (
     repair_of,
     settings_of,
 )
+from exactformer.claims.rebuilding import origin_of
 from exactformer.claims.reduction import Progress
 from exactformer.claims.results import Fault, Outcome, Result, TwinResult
+from exactformer.claims.spread import Resources, Spread
 from exactformer.claims.theorems import Theorem
 from exactformer.engine.departure import Comparison, compare_with_exact
 from exactformer.errors import InputError, Undecided, brief, located
@@ -40,14 +43,29 @@ def check(
     seed: int = 0,
     budget: Budget | None = None,
     progress: Progress | None = None,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    timeout: float | None = None,
 ) -> Result:
     """Give the claim a verdict at these parameters, calling `progress(done, total)` on the way."""
     if not isinstance(claim, Claim):
         raise InputError(f"check takes one claim, such as proof['name'], not {brief(claim)}")
-    numbers = arithmetic_named(arithmetic)
+    numbers, budget = arithmetic_named(arithmetic), budget or Budget()
     plan = plan_for(claim, method, sample, seed, progress)
-    with located(claim.id), spending(budget or Budget()):
+    resources = Resources(jobs=jobs, scheduler=scheduler, checkpoint=checkpoint, timeout=timeout)
+    with located(claim.id):
         settings = settings_of(claim, parameters or {})
+        origins = {claim: origin_of(claim)} if resources.rebuild_claims else {}
+    with Spread(resources, origins) as spread:
+        spread.resume({claim: [settings]}, numbers, sample, seed, budget)
+        return checked(claim, settings, numbers, spread.plan(plan, claim, settings), budget)
+
+
+def checked(
+    claim: Claim, settings: Settings, numbers: Arithmetic, plan: Plan, budget: Budget
+) -> Result:
+    with located(claim.id), spending(budget):
         try:
             instance = instantiate(claim, settings)
         except Undecided as question:

@@ -1,6 +1,6 @@
 """The core. It issues each verdict, or has `prove` do so, and replays each counterexample."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -14,9 +14,9 @@ from exactformer.budget import current_budget
 from exactformer.claims.boxes import Box, Cover
 from exactformer.claims.conditions import Condition
 from exactformer.claims.domains import Digits
-from exactformer.claims.fingerprints import FingerprintJudge
-from exactformer.claims.instance import Case, Instance
-from exactformer.claims.judges import DistinctJudge, Failure, Judge, judge_for
+from exactformer.claims.fingerprints import FingerprintJudge, share_a_fingerprint
+from exactformer.claims.instance import Case, Instance, Observation
+from exactformer.claims.judges import DistinctJudge, Failure, Judge, Tag, judge_for
 from exactformer.claims.points import Undefined, counterexample_at
 from exactformer.claims.reduction import Progress, Unfit
 from exactformer.claims.results import Counterexample, Outcome, Verdict
@@ -99,10 +99,16 @@ def _test(
     """Judge these cases afresh, apart from all others."""
     judge: Judge[Case] = judge_for(instance.statement)
     observations = instance.observe(cases, arithmetic, plain=plain)
-    for case, observation in zip(cases, observations, strict=True):
-        if failure := judge.see(case, observation):
-            return failure, judge
-    return judge.finish(), judge
+    return _first_failure(judge, zip(cases, observations, strict=True)), judge
+
+
+def _first_failure(
+    judge: Judge[Tag], seen: Iterable[tuple[Tag, Observation]]
+) -> Failure[Tag] | None:
+    for tag, observation in seen:
+        if failure := judge.see(tag, observation):
+            return failure
+    return judge.finish()
 
 
 class _Trial:
@@ -205,7 +211,8 @@ class _Trial:
             failing = failing or (last.stop,)
         elif last.ending == "irrational":
             self.judge = DistinctJudge()
-            failing = self.compare(sweep, range(sweep.count), self.judge)
+            failure = _first_failure(self.judge, self.each_case(sweep))
+            failing = failure.tags if failure else ()
         elif last.ending == "undecided":
             raise Undecided(last.reason)
         elif last.ending == "error":
@@ -243,19 +250,18 @@ class _Trial:
 
     def collision(self, sweep: Sweep) -> tuple[int, ...]:
         """The first true collision among the cases whose fingerprints have been absorbed."""
-        for suspects in self.judge.suspects() if isinstance(self.judge, FingerprintJudge) else ():
-            judge: Judge[int] = DistinctJudge()
-            if failing := self.compare(sweep, suspects, judge):
-                return failing
-            if judge.open_question is not None:
-                raise Undecided(judge.open_question)
+        for pairs in self.judge.suspects() if isinstance(self.judge, FingerprintJudge) else ():
+            seen = dict(sweep.observed(sorted(set().union(*pairs)), self.plan.interrupt))
+            if not all(share_a_fingerprint(seen[i], seen[j]) for i, j in pairs):
+                raise Undecided("a case gave other values when it was run again")
+            if failure := _first_failure(DistinctJudge(), seen.items()):
+                return failure.tags
         return ()
 
-    def compare(self, sweep: Sweep, indices: Sequence[int], judge: Judge[int]) -> tuple[int, ...]:
-        for index, observation in sweep.observed(indices, self.plan.interrupt):
-            if failure := judge.see(index, observation):
-                return failure.tags
-        return failure.tags if (failure := judge.finish()) else ()
+    def each_case(self, sweep: Sweep) -> Iterator[tuple[int, Observation]]:
+        for index, observation in sweep.observed(range(sweep.count), self.plan.interrupt):
+            yield index, observation
+            self.plan.progress(index + 1, sweep.count)
 
     def cases(self, all_digits: Sequence[Digits]) -> list[Case]:
         # Each once: a collision within one case names it twice, and twice it would always collide.

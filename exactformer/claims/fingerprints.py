@@ -11,6 +11,7 @@ import numpy as np
 from flint import fmpq, fmpz
 
 from exactformer.arithmetic.real import Real, rational
+from exactformer.claims.instance import Observation
 from exactformer.claims.judges import Failure, Findings, Judge, kinds_in, require_one_kind
 from exactformer.sweeps.repeats import Repeats, Words
 
@@ -41,35 +42,47 @@ class FingerprintJudge(Judge[int]):
     ) -> None:
         """As `see` for each case, where all give equally many values, listed case by case."""
         each, rest = divmod(len(numerators), len(cases))
-        assert each and not rest and denominator > 0
+        if rest or not each or denominator < 1:
+            raise ValueError("each case needs equally many values, over a positive denominator")
         self.decided += len(cases)
         self._note_stated(cases[0], each)
         self._cases += cases
         self._counts += repeat(each, len(cases))
+        self._add_rationals(numerators, denominator)
+
+    def _examine(self, tag: int, values: Sequence[Any]) -> Failure[int] | None:
+        numbers = [_rational(value) for value in values if type(value) is Real]
+        if len(numbers) < len(values):
+            self._prints += list(map(_fingerprint, values))
+            self._only_numbers = False
+            self._kinds.update(kinds_in(tuple(values)))
+        elif numbers:
+            self._add_numbers(numbers)
+        self._cases.append(tag)
+        self._counts.append(len(values))
+        return None
+
+    def _add_numbers(self, numbers: list[fmpq]) -> None:
+        denominator = numbers[0].q
+        if all(x.q == denominator for x in numbers):
+            self._add_rationals([x.p for x in numbers], int(denominator))
+        else:
+            self._prints += map(_residue, numbers)
+            self._widen(numbers)
+
+    def _add_rationals(self, numerators: Sequence[int | fmpz], denominator: int) -> None:
         if denominator == 1:
             self._prints += [int(p % PRIME) for p in numerators]
         elif denominator % PRIME:
             inverse = pow(denominator, -1, PRIME)
-            self._prints += [int(p * inverse % PRIME) for p in numerators]
+            self._prints += [int(p % PRIME) * inverse % PRIME for p in numerators]
         else:
             self._prints += [_residue(fmpq(p, denominator)) for p in numerators]
-        self._kinds.add(Real.__name__)
         self._widen([fmpq(extreme(numerators), denominator) for extreme in (min, max)])
-
-    def _examine(self, tag: int, values: Sequence[Any]) -> Failure[int] | None:
-        self._prints += [_fingerprint(value) for value in values]
-        self._cases.append(tag)
-        self._counts.append(len(values))
-        numbers = [_rational(value) for value in values if isinstance(value, Real)]
-        self._kinds.update([Real.__name__] if numbers else [])
-        if len(numbers) < len(values):
-            self._only_numbers = False
-            self._kinds.update(kinds_in(tuple(values)))
-        self._widen(numbers)
-        return None
 
     def _widen(self, numbers: list[fmpq]) -> None:
         if numbers := numbers + self._extremes:
+            self._kinds.add(Real.__name__)
             self._extremes = [min(numbers), max(numbers)]
 
     def findings(self) -> Findings:
@@ -90,16 +103,16 @@ class FingerprintJudge(Judge[int]):
         self._widen(list(map(fmpq, findings["extremes"])))
         super().absorb(findings)
 
-    def suspects(self) -> Iterator[list[int]]:
-        """Growing lists of cases. The first list to hold a collision holds the first of all."""
+    def suspects(self) -> Iterator[list[tuple[int, int]]]:
+        """Pairs of cases that share a fingerprint: all up to some case, and then ever more."""
         limit = 64
         while pairs := self.table.first_pairs(limit):
             if len(pairs) < limit:
-                yield sorted({case for pair in pairs for case in pair})
+                yield pairs
                 return
-            # The limit may cut through the pairs of the last case, and then it needs all of them.
+            # The limit may cut through the pairs of the last case.
             if whole := [pair for pair in pairs if pair[1] < pairs[-1][1]]:
-                yield sorted({case for pair in whole for case in pair})
+                yield whole
             limit *= 64
 
     def summary(self) -> dict[str, Any]:
@@ -108,6 +121,16 @@ class FingerprintJudge(Judge[int]):
         if self._only_numbers:
             summary |= dict(zip(("least", "greatest"), map(Real, self._extremes), strict=True))
         return summary
+
+
+def share_a_fingerprint(one: Observation, other: Observation) -> bool:
+    if isinstance(one, Exception) or isinstance(other, Exception):
+        return False
+    try:
+        prints, others = (set(map(_fingerprint, values)) for values in (one, other))
+    except Irrational:
+        return False
+    return len(prints) < len(one) if one is other else not prints.isdisjoint(others)
 
 
 def _fingerprint(value: Any) -> int:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
+from functools import partial
 from inspect import signature
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 from exactformer.arithmetic.real import Real
 from exactformer.claims.against import Against
 from exactformer.claims.proof import Claim, Settings
+from exactformer.claims.rebuilding import Origin
 from exactformer.cli.targets import run_script
 from exactformer.errors import InputError, brief, located, unknown
 from exactformer.formats.reader import load
@@ -37,7 +39,7 @@ def prepare(
     names: Sequence[str],
     assignments: Sequence[str],
     options: Mapping[str, Any],
-) -> tuple[Against, dict[Claim, list[Settings]]]:
+) -> tuple[Against, dict[Claim, Origin], dict[Claim, list[Settings]]]:
     if len(names) != 1 or assignments or request.reference is None or request.lengths is None:
         raise InputError("--against takes one model file and --lengths A..B, and no --set")
     with located(f"--lengths {brief(request.lengths)}"):
@@ -46,7 +48,14 @@ def prepare(
     with redirect_stdout(sys.stderr), located(names[0]):
         sample, seed, budget = (options[key] for key in ("sample", "seed", "budget"))
         against.require_checkable(lengths, sample=sample, seed=seed, max_inputs=budget.inputs)
-    return against, {against.claim: [{"length": length} for length in lengths]}
+    model, script = (Path(x).absolute() for x in (names[0], request.reference.rpartition(":")[0]))
+    find = partial(_claim, str(model), f"{script}:{against.function_name}", request.tolerance)
+    grid: list[Settings] = [{"length": length} for length in lengths]
+    return against, {against.claim: Origin(find, (script,))}, {against.claim: grid}
+
+
+def _claim(model_file: str, reference: str, tolerance: str | None) -> Claim:
+    return load_against(model_file, reference, tolerance).claim
 
 
 def load_against(model_file: str, reference: str, tolerance: str | None) -> Against:

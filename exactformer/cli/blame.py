@@ -1,20 +1,13 @@
 """Turning an exception into one line that points at the user's own code."""
 
-import sysconfig
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from linecache import getline
-from pathlib import Path
 from traceback import walk_tb
 from types import FrameType, FunctionType
 
 from exactformer.errors import InputError
-
-_LIBRARIES = [
-    Path(__file__).parents[1],
-    *(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")),
-]
-_PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
+from exactformer.sources import is_users
 
 
 def explain(error: BaseException) -> str | None:
@@ -22,11 +15,11 @@ def explain(error: BaseException) -> str | None:
     if isinstance(error.__cause__, StopIteration):  # Python wraps one that escapes a generator.
         error = error.__cause__
     kind = type(error).__name__
-    if isinstance(error, SyntaxError) and error.filename and _is_users(error.filename):
+    if isinstance(error, SyntaxError) and error.filename and is_users(error.filename):
         return f"{error.filename}, line {error.lineno}: {kind}: {error.msg}"
     stack = list(walk_tb(error.__traceback__))
     for frame, line in reversed(stack):
-        if _is_users(filename := frame.f_code.co_filename):
+        if is_users(filename := frame.f_code.co_filename):
             cause = str(error) or getline(filename, line).strip()  # A bare assert says nothing.
             if not isinstance(error, InputError):
                 cause = f"{kind}: {cause}{_suggestion(error, frame)}"
@@ -34,7 +27,7 @@ def explain(error: BaseException) -> str | None:
     if not isinstance(error, InputError):
         return None
     for function in _functions_in_hand([frame for frame, _ in reversed(stack)]):
-        if isinstance(function, FunctionType) and _is_users(function.__code__.co_filename):
+        if isinstance(function, FunctionType) and is_users(function.__code__.co_filename):
             return (
                 f"{function.__code__.co_filename}, line {function.__code__.co_firstlineno}: {error}"
             )
@@ -66,10 +59,3 @@ def _suggestion(error: BaseException, frame: FrameType) -> str:
     known = dir(error.obj) if isinstance(error, AttributeError) else in_scope
     nearest = get_close_matches(error.name, [x for x in known if x[:1] != "_"], n=1, cutoff=0.75)
     return f" (did you mean {nearest[0]!r}?)" if nearest else ""
-
-
-def _is_users(filename: str) -> bool:
-    path = Path(filename).absolute()
-    if path.suffix != ".py" or not path.is_file() or _PACKAGE_FOLDERS & set(path.parts):
-        return False
-    return not any(path.is_relative_to(library) for library in _LIBRARIES)

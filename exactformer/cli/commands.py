@@ -8,10 +8,11 @@ from exactformer.arithmetic.catalogue import arithmetic_named
 from exactformer.bits.precision import Options, Precision, is_about_precision, sweep
 from exactformer.bits.scaling import series_of
 from exactformer.budget import Budget, spending
-from exactformer.claims.check import check as check_claim
+from exactformer.claims.check import checked, plan_for
 from exactformer.claims.proof import Claim, Settings, model_of, settings_of
 from exactformer.claims.reduction import Progress
 from exactformer.claims.results import Result
+from exactformer.claims.spread import Resources, Spread
 from exactformer.cli import targets
 from exactformer.cli.against import Request, prepare
 from exactformer.cli.outputs import Outputs
@@ -63,20 +64,28 @@ def check(
     assignments: Sequence[str],
     request: Request,
     outputs: Outputs,
+    resources: Resources,
     **options: Any,
 ) -> int:
-    arithmetic_named(options["arithmetic"])  # Bad input is refused before any work is done.
+    numbers = arithmetic_named(options["arithmetic"])  # Bad input is refused before any work.
+    method, sample, seed, budget = (options[x] for x in ("method", "sample", "seed", "budget"))
+    outputs.require_apart_from(resources.checkpoint)
     if request.reference is None:
-        against, grids = None, targets.grids(targets.claims_of(names), assignments)
+        against, origins = None, targets.origins_of(names)
+        grids = targets.grids(list(origins), assignments)
     else:
-        against, grids = prepare(request, names, assignments, options)
+        against, origins, grids = prepare(request, names, assignments, options)
 
     def each(claim: Claim, grid: Sequence[Settings], progress: Progress) -> Iterator[Result]:
-        check_at = against.check if against else partial(check_claim, claim)
-        return (check_at(settings, progress=progress, **options) for settings in grid)
+        plan = plan_for(claim, method, sample, seed, progress)
+        for settings in grid:
+            result = checked(claim, settings, numbers, spread.plan(plan, claim, settings), budget)
+            yield against.explained(result) if against else result
 
     show = show_lengths if against else Terminal.claim
-    by_claim = _work_through(grids, each, None if outputs.json else show)
+    with Spread(resources, origins) as spread:
+        spread.resume(grids, numbers, sample, seed, budget, against and against.tolerance)
+        by_claim = _work_through(grids, each, None if outputs.json else show)
     results = [result for found in by_claim for result in found]
     outputs.write_check(results)
     outputs.write_certificates(dict(zip(grids, by_claim, strict=True)))
@@ -92,20 +101,23 @@ def precision(
     assignments: Sequence[str],
     request: Request,
     outputs: Outputs,
+    resources: Resources,
     **options: Any,
 ) -> int:
     settings = Options(**options)
     if request.reference is None:
-        grids = targets.grids(targets.claims_of(names, wanted=is_about_precision), assignments)
+        origins = targets.origins_of(names, wanted=is_about_precision)
+        grids = targets.grids(list(origins), assignments)
     else:
-        _, grids = prepare(request, names, assignments, options)
+        _, origins, grids = prepare(request, names, assignments, options)
     if outputs.plot and (len(grids) > 1 or not _one_varies(*grids.values())):
         raise InputError("--plot draws one claim against one parameter, as in --set n=2..64")
-    by_claim = _work_through(
-        grids,
-        lambda claim, grid, progress: sweep(claim, grid, settings, progress),
-        None if outputs.json else Terminal.precision,
-    )
+    with Spread(resources, origins) as spread:
+        by_claim = _work_through(
+            grids,
+            lambda claim, grid, progress: sweep(claim, grid, settings, progress, spread),
+            None if outputs.json else Terminal.precision,
+        )
     outputs.write_precision(by_claim)
     reports = [report for found in by_claim for report in found]
     if outputs.json:

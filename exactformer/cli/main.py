@@ -52,6 +52,10 @@ def check(
     method: o.Method = "auto",
     sample: o.Sample = None,
     seed: o.Seed = 0,
+    jobs: o.Jobs = 1,
+    scheduler: o.Scheduler = None,
+    checkpoint: o.Checkpoint = None,
+    timeout: o.Timeout = None,
     max_bits: o.MaxBits = Budget.bits,
     max_inputs: o.MaxInputs = Budget.inputs,
     max_layers: o.MaxLayers = Budget.layers,
@@ -62,6 +66,7 @@ def check(
     Exit status: 2 for bad input; else 1 if a verdict is not the expected one; else 3 if something
     is undecided; else 0.
     """
+    from exactformer.claims.spread import Resources
     from exactformer.cli import commands, outputs
     from exactformer.cli.against import Request
 
@@ -70,6 +75,7 @@ def check(
         assignments or [],
         Request(against, lengths, tolerance),
         outputs.Outputs(json, html, csv, latex, certificates=certificates),
+        Resources(jobs=jobs, scheduler=scheduler, checkpoint=checkpoint, timeout=timeout),
         arithmetic=_with_options(arithmetic, accumulator, divide_last),
         method=method,
         sample=sample,
@@ -116,11 +122,14 @@ def precision(
     method: o.Method = "auto",
     sample: o.Sample = None,
     seed: o.Seed = 0,
+    jobs: o.Jobs = 1,
+    scheduler: o.Scheduler = None,
     max_bits: o.MaxBits = Budget.bits,
     max_inputs: o.MaxInputs = Budget.inputs,
     max_layers: o.MaxLayers = Budget.layers,
 ) -> int:
     """Find how many bits a claim needs, and which formats it survives."""
+    from exactformer.claims.spread import Resources
     from exactformer.cli import commands, outputs
     from exactformer.cli.against import Request
 
@@ -129,6 +138,7 @@ def precision(
         assignments or [],
         Request(against, lengths, tolerance),
         outputs.Outputs(json, html, csv, latex, plot),
+        Resources(jobs=jobs, scheduler=scheduler),
         accumulator=accumulator,
         divide_last=divide_last,
         margin=margin,

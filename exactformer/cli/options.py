@@ -77,6 +77,17 @@ Sample = Annotated[int | None, _option("--sample", "N", "Try N random inputs, no
 Seed = Annotated[int, _option("--seed", "N", "The seed of the sample.")]
 Margin = Annotated[int, _option("--margin", "N", "How many widths past the least to check.")]
 
+Jobs = Annotated[int, _option("--jobs", "N", "Share long sweeps among N processes.")]
+Scheduler = Annotated[
+    str | None, _option("--scheduler", "ADDRESS", "Share long sweeps over a Dask cluster.")
+]
+Checkpoint = Annotated[
+    str | None, _option("--checkpoint", "FILE", "Save progress here, and resume from it.")
+]
+Timeout = Annotated[
+    float | None, _option("--timeout", "SECONDS", "After this long, what is left is undecided.")
+]
+
 MaxWidth = Annotated[int, _option("--max-width", "N", "The largest width to try.")]
 MaxBits = Annotated[
     int, _option("--max-bits", "N", "The precision at which a comparison gives up.")

@@ -1,5 +1,6 @@
 """The report files that `check` and `precision` can write."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -30,8 +31,7 @@ class Outputs:
 
     def __post_init__(self) -> None:
         """A long run should not end on a mistyped path."""
-        given = self.html, self.csv, self.latex, self.plot, self.certificates
-        paths = [path for path in given if path is not None]
+        paths = self._paths
         for path in paths:
             if Path(path).is_dir() or not Path(path).parent.is_dir():
                 raise InputError(
@@ -43,6 +43,15 @@ class Outputs:
             raise InputError(
                 f"{self.plot}: a plot's name ends in one of .{', .'.join(PLOT_FORMATS)}"
             )
+
+    def require_apart_from(self, checkpoint: str | os.PathLike[str] | None) -> None:
+        if checkpoint and Path(checkpoint).resolve() in {Path(x).resolve() for x in self._paths}:
+            raise InputError(f"{checkpoint}: a report would be written over the checkpoint")
+
+    @property
+    def _paths(self) -> list[str]:
+        given = self.html, self.csv, self.latex, self.plot, self.certificates
+        return [path for path in given if path is not None]
 
     @property
     def _plot_format(self) -> str:

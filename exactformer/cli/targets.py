@@ -6,6 +6,7 @@ import runpy
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import redirect_stdout
+from functools import partial
 from importlib import import_module
 from itertools import product
 from math import prod
@@ -21,10 +22,12 @@ from exactformer.claims.proof import (
     recording_proofs,
     settings_of,
 )
+from exactformer.claims.rebuilding import Origin
 from exactformer.errors import InputError, brief, located, unknown
 from exactformer.formats.files import read_bytes
 
 MAX_COMBINATIONS = 100_000
+_SCRIPT = re.compile(r"(.*\.py)(?:/([^/]+))?")
 Choices = Mapping[str, Sequence[str]]
 """The values that --set gives to each parameter."""
 
@@ -35,7 +38,7 @@ def bundled_names() -> list[str]:
 
 def find(target: str) -> tuple[list[Proof], str | None]:
     """The proofs that PROOF[/NAME] or SCRIPT.py[/NAME] refers to, and the name if there is one."""
-    if script := re.fullmatch(r"(.*\.py)(?:/([^/]+))?", target):
+    if script := _SCRIPT.fullmatch(target):
         return _script(Path(script[1])), script[2]
     if target.endswith(".json"):
         raise InputError(
@@ -70,11 +73,15 @@ def _script(path: Path) -> list[Proof]:
     return found
 
 
-def claims_of(
+def claims_of(targets: Sequence[str]) -> list[Claim]:
+    return list(origins_of(targets))
+
+
+def origins_of(
     targets: Sequence[str], wanted: Callable[[Claim], bool] = lambda claim: True
-) -> list[Claim]:
+) -> dict[Claim, Origin]:
     """The claims that are named, and of the proofs that are named those that are `wanted`."""
-    claims: list[Claim] = []
+    origins: dict[Claim, Origin] = {}
     for target in targets or bundled_names():
         found, name = find(target)
         every = [claim for proof in found for claim in proof]
@@ -86,8 +93,20 @@ def claims_of(
                 if name
                 else InputError(f"{target}: it has no claims for this command")
             )
-        claims += chosen
-    return list(dict.fromkeys(claims))
+        origins |= {claim: _origin(target, every.index(claim)) for claim in chosen}
+    return origins
+
+
+def _origin(target: str, place: int) -> Origin:
+    if script := _SCRIPT.fullmatch(target):
+        path = Path(script[1]).absolute()
+        return Origin(partial(_claim_at, str(path), place), (path,))
+    folder = Path(proofs.__path__[0], target.partition("/")[0].replace("-", "_"))
+    return Origin(partial(_claim_at, target, place), (folder,))
+
+
+def _claim_at(target: str, place: int) -> Claim:
+    return [claim for proof in find(target)[0] for claim in proof][place]
 
 
 def choices_of(assignments: Sequence[str], found: Sequence[Proof]) -> Choices:

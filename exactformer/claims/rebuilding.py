@@ -1,0 +1,185 @@
+"""Building a claim again, in another process or on another day, and knowing that it is the same."""
+
+import hashlib
+import inspect
+import re
+import runpy
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Set
+from contextlib import suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cache, partial
+from importlib import import_module, invalidate_caches
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from exactformer.arithmetic.base import Arithmetic
+from exactformer.arithmetic.catalogue import arithmetic_named
+from exactformer.arithmetic.rounding import RoundedArithmetic
+from exactformer.budget import Budget, spending
+from exactformer.claims.conditions import Condition
+from exactformer.claims.domains import Domain
+from exactformer.claims.networks import digest
+from exactformer.claims.proof import Claim, Proof, Settings, instantiate
+from exactformer.claims.shards import Sweep, Tally
+from exactformer.errors import InputError, brief
+from exactformer.sources import PACKAGE, digest_of, files_behind, is_users
+from exactformer.sweeps.checkpoint import Identity, difference
+
+CODE = "the script, or a module that it imports"
+PROBED_DIGITS = 100_000
+is_rebuilding: ContextVar[bool] = ContextVar("rebuilding", default=False)
+
+
+@dataclass(frozen=True)
+class Origin:
+    find: Callable[[], Claim]
+    """It is pickled, so it holds names and absolute paths only."""
+    scripts: tuple[Path, ...]
+    """The files, or the folder, in which the claim is written."""
+
+
+def origin_of(claim: Claim) -> Origin:
+    """For a claim that was made in Python, and not named on a command line."""
+    function = claim._function
+    function = inspect.unwrap(function.func if isinstance(function, partial) else function)
+    names = getattr(function, "__globals__", {})
+    file, package = Path(names.get("__file__") or "").absolute(), names.get("__package__")
+    if not file.is_file():
+        raise InputError("jobs, scheduler and checkpoint need a claim that is written in a file")
+    find = partial(_claim_in, names["__spec__"].name if package else file, claim.id)
+    own = file if not package else file.parents[package.count(".") if is_users(file) else 0]
+    main = getattr(sys.modules["__main__"], "__file__", "")
+    return Origin(find, (own, Path(main).absolute()) if is_users(main) else (own,))
+
+
+def _claim_in(place: str | Path, id: str) -> Claim:
+    if isinstance(place, Path):
+        sys.path.insert(0, str(place.parent))
+        names = runpy.run_path(str(place), run_name="__proof__")
+    else:
+        names = vars(import_module(place))
+    proofs = (each.proof if isinstance(each, Claim) else each for each in names.values())
+    for claim in (claim for proof in proofs if isinstance(proof, Proof) for claim in proof):
+        if claim.id == id:
+            return claim
+    raise InputError(f"{place} does not make it at its top level")
+
+
+def identity_of(sweep: Sweep) -> Identity:
+    """What the same code could build differently: from a data file, a clock, or a set's order."""
+    instance = sweep.instance
+    return {
+        "the model's weights": digest(instance.models) or "",
+        "the domain, or its order": digest_of_values(_diagonal(instance.statement.domain)),
+        "what the claim states": digest_of_values(_first_statements(sweep)),
+    }
+
+
+def _diagonal(domain: Domain) -> Iterator[Any]:
+    """Elements among which each digit takes each of its values, or many that are evenly spaced."""
+    yield list(map(hex, domain.radices))
+    count = min(max(domain.radices, default=1), 2 + PROBED_DIGITS // (8 + len(domain.radices)))
+    for step in range(count):
+        yield domain.element(tuple(step * radix // count for radix in domain.radices))
+
+
+def _first_statements(sweep: Sweep) -> Iterator[Any]:
+    indices = sorted({0, sweep.count // 3, sweep.count - 1})
+    with suppress(Exception):  # The sweep will meet the error in its turn.
+        for _, observation in sweep.observed(indices, lambda: None):
+            yield None if isinstance(observation, Exception) else observation
+
+
+def digest_of_values(values: Any) -> str:
+    found = hashlib.sha256()
+    for value in values:
+        found.update(ascii(_spelled(value)).encode())
+    return found.hexdigest()
+
+
+def _spelled(value: Any) -> Any:
+    if type(value) is int:
+        return hex(value)
+    if isinstance(value, Condition):
+        return [value.relation, _spelled(value.operands)]
+    if isinstance(value, Set):
+        return ("set", sorted(map(ascii, map(_spelled, value))))
+    if isinstance(value, Mapping | np.ndarray):
+        return _spelled(list(value.items()) if isinstance(value, Mapping) else value.tolist())
+    if isinstance(value, list | tuple):
+        return list(map(_spelled, value))
+    return re.sub(r" at 0x\w+", "", brief(value, sys.maxsize))
+
+
+@cache
+def own_code() -> str:
+    return digest_of(files_behind([PACKAGE]))
+
+
+def recipe_for(arithmetic: Arithmetic) -> Callable[[], Arithmetic]:
+    if isinstance(arithmetic, RoundedArithmetic):  # Not every format has a name to be found by.
+        return partial(type(arithmetic), arithmetic.rounding)
+    return partial(arithmetic_named, arithmetic.name)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """What a worker is sent of a sweep. Called with a shard, it gives the tally and the time."""
+
+    token: str
+    """Names this one run, so that a worker knows when it has the sweep at hand."""
+    origin: Origin
+    settings: Settings
+    arithmetic: Callable[[], Arithmetic]
+    budget: Budget
+    count: int
+    seed: int | None
+    identity: Identity
+
+    def __call__(self, shard: range) -> tuple[Tally, float]:
+        with _one_at_a_time, spending(self.budget):
+            if self.token not in _at_hand:
+                _at_hand.clear()
+                _at_hand[self.token] = self._rebuilt()
+            start = time.monotonic()
+            return _at_hand[self.token].tally(shard, lambda: None), time.monotonic() - start
+
+    def _rebuilt(self) -> Sweep:
+        token = is_rebuilding.set(True)
+        try:
+            files = files_behind(self.origin.scripts)
+            _forget_modules(set(filter(is_users, files)))
+            instance = instantiate(self.origin.find(), self.settings)
+            sweep = Sweep(instance, self.arithmetic(), self.count, self.seed)
+            identity = sent_identity(digest_of(files), identity_of(sweep))
+        except (Exception, SystemExit) as error:
+            raise InputError(f"a worker could not build it again: {error}") from None
+        finally:
+            is_rebuilding.reset(token)
+        if what := difference(self.identity, identity):
+            raise InputError(f"a worker built it again, and the two differ in {what}")
+        return sweep
+
+
+_at_hand: dict[str, Sweep] = {}
+_one_at_a_time = threading.Lock()
+"""A cluster's worker may have threads, and FLINT's precision is shared by them all."""
+
+
+def sent_identity(code: str, sweep: Identity) -> Identity:
+    return {"the version of exactformer": own_code(), CODE: code, **sweep}
+
+
+def _forget_modules(files: Set[Path]) -> None:
+    """A cluster's worker lives long, and may hold a module as it was before an edit."""
+    names = {file.stem for file in files} | {file.parent.name for file in files}
+    for name, module in list(sys.modules.items()):
+        if name.rpartition(".")[2] in names and is_users(getattr(module, "__file__", None) or ""):
+            del sys.modules[name]
+    invalidate_caches()

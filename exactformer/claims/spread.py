@@ -1,0 +1,162 @@
+"""Where and when the shards of a command's sweeps are run. No verdict is issued here."""
+
+import os
+import time
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from math import inf
+from typing import Any, Self
+
+from exactformer.arithmetic.base import Arithmetic
+from exactformer.budget import Budget, current_budget
+from exactformer.claims import rebuilding
+from exactformer.claims.decide import Plan
+from exactformer.claims.proof import Claim, Settings
+from exactformer.claims.rebuilding import Job, Origin, digest_of_values
+from exactformer.claims.shards import FIRST_BATCH, GROWTH, Sweep, Tallies, Tally
+from exactformer.errors import InputError, Undecided, brief
+from exactformer.sources import digest_of, files_behind
+from exactformer.sweeps.checkpoint import Checkpoint
+from exactformer.sweeps.cluster import Cluster
+from exactformer.sweeps.dispatch import Shards, Workers, in_order
+from exactformer.sweeps.processes import Processes
+
+MAX_JOBS = 1024
+ALONE_SECONDS = 0.1
+WORTH_SHARING_SECONDS = 1.0
+"""A worker takes about half of this to start. So a sweep is begun here, and may well end here."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resources:
+    jobs: int = 1
+    scheduler: str | None = None
+    checkpoint: str | os.PathLike[str] | None = None
+    timeout: float | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.jobs, int) or not 1 <= self.jobs <= MAX_JOBS:
+            raise InputError(f"--jobs is from 1 to {MAX_JOBS:,}, not {brief(self.jobs)}")
+        if self.jobs > 1 and self.scheduler is not None:
+            raise InputError("give --jobs or --scheduler, not both")
+        if self.timeout is not None and not (
+            isinstance(self.timeout, int | float) and 0 < self.timeout < inf
+        ):
+            raise InputError(
+                f"--timeout is a positive number of seconds, not {brief(self.timeout)}"
+            )
+
+    @property
+    def rebuild_claims(self) -> bool:
+        return self.jobs > 1 or self.scheduler is not None or self.checkpoint is not None
+
+
+class Spread:
+    """The workers, the checkpoint and the deadline, which all claims of one command share."""
+
+    def __init__(self, resources: Resources, origins: Mapping[Claim, Origin]) -> None:
+        if resources.rebuild_claims and rebuilding.is_rebuilding.get():
+            raise InputError('the script must call xf.check under if __name__ == "__main__":')
+        self._resources, self._origins = resources, origins
+        self._deadline = time.monotonic() + (resources.timeout or inf)
+        self._workers: Workers | None = None
+        self._checkpoint: Checkpoint | None = None
+        self._opened = ExitStack()
+        # Taken at once, while the files are still those that were run.
+        scripts = {each.scripts for each in origins.values() if resources.rebuild_claims}
+        self._code = {each: digest_of(files_behind(each)) for each in scripts}
+
+    def __enter__(self) -> Self:
+        if self._resources.scheduler is not None:
+            self._workers = self._opened.enter_context(closing(Cluster(self._resources.scheduler)))
+        elif self._resources.jobs > 1:
+            self._workers = self._opened.enter_context(closing(Processes(self._resources.jobs)))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._opened.close()
+
+    def resume(
+        self,
+        grids: Mapping[Claim, Sequence[Settings]],
+        arithmetic: Arithmetic,
+        sample: int | None,
+        seed: int,
+        budget: Budget,
+        tolerance: Any = None,
+    ) -> None:
+        """Open the checkpoint, if one is wanted. These must be what it was begun with."""
+        if self._resources.checkpoint is None:
+            return
+        command = {
+            "the claims": digest_of_values(claim.id for claim in grids),
+            "the parameters": digest_of_values(grids.values()),
+            "the arithmetic": arithmetic.name,
+            "--sample or --seed": digest_of_values([sample, seed]),
+            "--tolerance": digest_of_values([tolerance]),
+            "--max-bits or --max-layers": digest_of_values([budget.bits, budget.layers]),
+            rebuilding.CODE: digest_of_values(self._code_of(claim) for claim in grids),
+        }
+        checkpoint = Checkpoint(self._resources.checkpoint, command)
+        self._checkpoint = self._opened.enter_context(closing(checkpoint))
+
+    def _code_of(self, claim: Claim) -> str:
+        return self._code[self._origins[claim].scripts]
+
+    def plan(self, plan: Plan, claim: Claim, settings: Settings) -> Plan:
+        """The plan, for this claim at these settings and for no other."""
+        if self._resources.timeout is not None:
+            plan = replace(plan, interrupt=self._interrupt)
+        if self._resources.rebuild_claims:
+            plan = replace(plan, schedule=partial(self._tallies, claim, settings))
+        return plan
+
+    def _interrupt(self) -> None:
+        if time.monotonic() > self._deadline:
+            advice = "run it again to go on" if self._checkpoint else "raise --timeout"
+            raise Undecided(f"the time limit of {self._resources.timeout:g} s ran out; {advice}")
+
+    def _tallies(self, claim: Claim, settings: Settings, sweep: Sweep) -> Tallies:
+        identity = cache(partial(rebuilding.identity_of, sweep))
+
+        def job() -> Job:
+            return Job(
+                token=uuid.uuid4().hex,
+                origin=self._origins[claim],
+                settings=settings,
+                arithmetic=rebuilding.recipe_for(sweep.arithmetic),
+                budget=current_budget(),
+                count=sweep.count,
+                seed=sweep.seed,
+                identity=rebuilding.sent_identity(self._code_of(claim), identity()),
+            )
+
+        if self._checkpoint is None:
+            yield from self._fresh(sweep, 0, job)
+            return
+        place = [list(self._origins).index(claim), settings, sweep.count, sweep.seed]
+        name, start = digest_of_values(place)[:32], 0
+        for record in self._checkpoint.records(name, identity()):
+            yield Tally(**record)
+            start = record["stop"]
+        with closing(self._fresh(sweep, start, job)) as tallies:
+            for tally in tallies:
+                # What stopped a shard is not saved. It is met again, unless it was the clock.
+                if tally.start < tally.stop:
+                    saved = {"start": tally.start, "stop": tally.stop, "findings": tally.findings}
+                    self._checkpoint.save(name, saved)
+                yield tally
+
+    def _fresh(self, sweep: Sweep, start: int, job: Callable[[], Job]) -> Tallies:
+        shards, begun = Shards(start, sweep.count, FIRST_BATCH, GROWTH), time.monotonic()
+        while shards:
+            shard, now = shards.cut(), time.monotonic()
+            tally = sweep.tally(shard, self._interrupt)
+            shards.took(shard, time.monotonic() - now)
+            yield tally
+            long = time.monotonic() - begun >= ALONE_SECONDS
+            if self._workers and shards and long and shards.seconds_left >= WORTH_SHARING_SECONDS:
+                yield from in_order(self._workers, job(), shards, self._interrupt)
