@@ -1,0 +1,46 @@
+"""The cells of the unit cube, and how a point of it is given to a network."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import TypeAlias
+
+from flint import fmpq
+
+from exactformer.approximation.intervals import Interval
+from exactformer.arithmetic.real import ZERO, Real
+from exactformer.model.layers import Vector
+from exactformer.model.model import Model
+
+Cell: TypeAlias = tuple[int, ...]
+"""For each entry x of the input, by rows, the k with kδ ≤ x < (k + 1)δ."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """[0, 1]^(n×d) in cells of side δ = 1/steps. A cell's core leaves out a ramp atop each side."""
+
+    n: int
+    d: int
+    steps: int
+    ramp: fmpq
+    """Its width, as a share of δ."""
+
+    def cells(self) -> list[Cell]:
+        return list(product(range(self.steps), repeat=self.n * self.d))
+
+    def corner(self, cell: Cell) -> list[fmpq]:
+        return [fmpq(k, self.steps) for k in cell]
+
+    def centre(self, cell: Cell) -> list[fmpq]:
+        return [fmpq(2 * k + 1, 2 * self.steps) for k in cell]
+
+    def core(self, cell: Cell) -> tuple[Interval, ...]:
+        return tuple(Interval(low, low + (1 - self.ramp) / self.steps) for low in self.corner(cell))
+
+    def rows(self, model: Model, point: Sequence[fmpq | Real]) -> list[Vector]:
+        """The tokens are the first d coordinates of the last n rows. All else is 0."""
+        assert isinstance(model.positions, tuple)
+        tokens = [point[i : i + self.d] for i in range(0, len(point), self.d)]
+        before = [(ZERO,) * model.width] * (len(model.positions) - self.n)
+        return before + [(*map(Real, x), *[ZERO] * (model.width - self.d)) for x in tokens]
