@@ -32,8 +32,7 @@ class Sample:
         """
         last = 0
         for steps in range(2, MAX_TRIED + 1):
-            centres = (np.floor(self._points * steps) + 0.5) / steps
-            if steps > last * 5 // 4 and self._distance(centres)[0] <= goal:
+            if steps > last * 5 // 4 and self._on_grid(steps)[0] <= goal:
                 yield (last := steps)
         steps = max(self._fine_steps(goal), last * 5 // 4 + 1)
         while True:
@@ -42,20 +41,24 @@ class Sample:
 
     def _fine_steps(self, goal: float) -> int:
         steps = MAX_TRIED
-        while (error := self._shifted(steps)[0]) > goal:
-            if steps >= MAX_MEASURED or self._shifted(2 * steps)[1] < ENOUGH:
+        while (error := self._without_luck(steps)[0]) > goal:
+            if steps >= MAX_MEASURED or self._without_luck(2 * steps)[1] < ENOUGH:
                 # The p-th power falls as δ at a jump, and as δ^p where the target is smooth.
-                rate = self._p * log2(max(self._shifted(steps // 8)[0] / error, 1)) / 3
+                rate = self._p * log2(max(self._without_luck(steps // 8)[0] / error, 1)) / 3
                 exponent = self._p / max(1, round(2 * rate) / 2) * log2(error / goal)
                 return ceil(steps * 2 ** (exponent % 1)) << int(exponent)
             steps *= 2
         return bisect_left(
-            range(steps + 1), True, MAX_TRIED + 1, key=lambda k: self._shifted(k)[0] <= goal
+            range(steps + 1), True, MAX_TRIED + 1, key=lambda k: self._without_luck(k)[0] <= goal
         )
 
-    def _shifted(self, steps: int) -> tuple[float, float]:
-        """With a grid in a random place for each point, so that no δ is lucky."""
-        return self._distance(np.clip(self._points + self._offsets / steps, 0, 1))
+    def _on_grid(self, steps: int) -> tuple[float, float]:
+        return self._distance((np.floor(self._points * steps) + 0.5) / steps)
+
+    def _without_luck(self, steps: int) -> tuple[float, float]:
+        """No less than with the grid in a random place for each point."""
+        shifted = self._distance(np.clip(self._points + self._offsets / steps, 0, 1))
+        return max(self._on_grid(steps), shifted)
 
     def _distance(self, centres: Floats) -> tuple[float, float]:
         """The distance, and the effective number of points that account for it."""
