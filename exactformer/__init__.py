@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from exactformer.approximation.approximate import Approximation, approximate
     from exactformer.arithmetic.functions import circle
     from exactformer.arithmetic.real import Real
     from exactformer.bits.precision import Precision, precision
@@ -38,6 +39,7 @@ __all__ = [
 
 # Each name is imported on first use, so that `exactformer --help` waits for no numeric library.
 _HOMES = {
+    "approximation.approximate": "Approximation approximate",
     "arithmetic.functions": "circle",
     "arithmetic.real": "Real",
     "bits.precision": "Precision precision",

@@ -28,6 +28,7 @@ MAX_CELLS = 256
 MAX_NORM = 16
 MAX_EPSILON_BITS = 40
 ATTEMPTS = 3
+NOT_BELOW = "the bound is not below ε"
 AIM = 0.8
 """δ is chosen for this share of ε. The rest is for the ramps, and for the slack in the bound."""
 
@@ -93,8 +94,10 @@ def approximate(
     with spending(budget or current_budget()):
         for steps in islice(Sample(task.target, norm).steps(AIM * float(tolerance)), ATTEMPTS):
             planned = task.planned(steps, max_cells)
+            if planned.reason is not None and attempts:
+                return replace(attempts[-1], reason=f"{NOT_BELOW}; at a smaller δ {planned.reason}")
             if planned.reason is not None:
-                return attempts[-1] if attempts else planned
+                return planned
             attempts.append(task.built(planned))
             if attempts[-1].verdict == "verified":
                 break
@@ -104,7 +107,7 @@ def approximate(
 def certify(
     model: Model, target: Target, grid: Grid, p: int, epsilon: fmpq, bits: int
 ) -> tuple[Interval, dict[Cell, list[Interval]]]:
-    """Bounds on the error of any weights, and their output on each core. `bits` is for the balls."""
+    """Bounds on the error of any weights, and their output on each core, by balls of `bits`."""
     anywhere = [outputs.clamp_range(model, column) for column in range(grid.d)]
     on_cores = dict(outputs.on_cores(model, grid, anywhere, bits))
     return distance(target, grid, on_cores, anywhere, p, epsilon), on_cores
@@ -153,7 +156,7 @@ class _Task:
         return replace(
             planned,
             verdict="verified" if verified else "undecided",
-            reason=None if verified else "no grid that was tried gave a bound below ε",
+            reason=None if verified else f"{NOT_BELOW} on any of {ATTEMPTS} grids; lower --epsilon",
             bound=_fraction(error.high),
             lower_bound=_fraction(error.low),
             ramp=_fraction(grid.ramp / grid.steps),

@@ -8,7 +8,7 @@ z is counted in units of δ, and ramps and values are dyadic. So floats that are
 ids make no error at all, though δ may not be a float.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from importlib import import_module
@@ -90,7 +90,7 @@ def cost(grid: Grid, size: Size) -> tuple[int, int]:
 
 def precision(grid: Grid, size: Size) -> int:
     """Bits for the ids, with room for each selective shift to magnify an error by twice δ^-d."""
-    return 64 + size.bits + size.layers * (4 * grid.steps**grid.d).bit_length()
+    return 64 + size.bits + size.layers * (2 + grid.d * grid.steps.bit_length())
 
 
 def assemble(
@@ -108,7 +108,7 @@ def assemble(
     net.feedforward("clamp", add={x: relu(clamp.low - x) - relu(x - clamp.high)})
     model = net.build()
     scale = max(LEAST_SCALE, 1 << (2 * precision(grid, size)).bit_length())
-    attention = [_converted(layer, grid, scale) for layer in _each_layer(mapping)]
+    attention = [_converted(layer, grid, scale) for layer in mapping.layers]
     return replace(model, layers=(model.layers[0], *attention, *model.layers[1:]))
 
 
@@ -142,28 +142,24 @@ def _look_up(
     block(net, "look-up", id=id, into=x, table=keys, window=(-ramp, 2 * ramp), ramp=ramp)
 
 
-def _each_layer(mapping: Model) -> Iterator[Layer]:
-    """Families are written out. Their idle layers have no weights, and are left out."""
-    for layer in mapping.layers:
-        if isinstance(layer, Family):
-            for i in range(layer.count):
-                yield replace(layer.member(i), name=f"{layer.name}-{i + 1}")
-        else:
-            yield layer
-
-
-def _converted(layer: Layer, grid: Grid, scale: int) -> Attention:
+def _converted(layer: Layer, grid: Grid, scale: int) -> Layer:
     """The layer on z, in units of δ, and with softmax of `scale` times the scores for a hardmax."""
-    assert isinstance(layer, Attention)
+    if isinstance(layer, Family):
+        steps = tuple(tuple(grid.steps * change for change in step) for step in layer.steps)
+        return replace(layer, first=_softened(layer.first, grid, scale), steps=steps)
+    return _softened(layer, grid, scale)
 
-    def moved(affine: Affine, inputs: int = 0, outputs: int = 0) -> Affine:
+
+def _softened(layer: Layer, grid: Grid, scale: int) -> Attention:
+    def moved(affine: Affine, inputs: int = grid.d, outputs: int = 0) -> Affine:
         weight = ({outputs + j: w for j, w in row.items()} for row in affine.weight)
         bias = (grid.steps * b for b in affine.bias)
         return Affine((*[{}] * inputs, *weight), (*[ZERO] * outputs, *bias))
 
+    assert isinstance(layer, Attention)
     heads = tuple(
-        Head(*(moved(x, grid.d) for x in (h.query, h.key, h.value)), moved(h.output, 0, grid.d))
-        for h in layer.heads
+        Head(moved(head.query), moved(head.key), moved(head.value), moved(head.output, 0, grid.d))
+        for head in layer.heads
     )
     factor = layer.scale / grid.steps**2 if layer.scoring == "softmax" else Real(scale)
     return replace(layer, heads=heads, scoring="softmax", scale=factor)

@@ -20,6 +20,7 @@ Box: TypeAlias = tuple[Interval, ...]
 Floats: TypeAlias = NDArray[np.float64]
 
 MAX_ENTRIES = 1024
+MAX_VALUE_BITS = 64
 MAX_BOXES = 4096
 """The most boxes into which the cube is cut, to show that a formula is bounded."""
 
@@ -73,6 +74,8 @@ class Entry:
         self._constants = {text: _constant(text) for text in numerals}
         self.range = self._range()
         """It holds each value on the unit cube."""
+        if intervals.absolute(self.range).high > 2**MAX_VALUE_BITS:
+            raise InputError(f"its values cannot be shown to stay within ±2^{MAX_VALUE_BITS}")
 
     def on(self, box: Box) -> Interval:
         """It holds each value on a box within the unit cube."""
@@ -87,7 +90,7 @@ class Entry:
         constants = {text: float(value.low) for text, value in self._constants.items()}
         with np.errstate(all="ignore"):
             values = self._evaluate(_ON_FLOATS, constants, points)
-        clipped = np.clip(np.nan_to_num(values), *map(float, self.range))
+        clipped = np.clip(np.nan_to_num(values), float(self.range.low), float(self.range.high))
         return np.broadcast_to(clipped, points.shape[1:])
 
     def halves(self, box: Box) -> tuple[Box, Box]:

@@ -18,9 +18,10 @@ def target_and_network(figure: Figure, *, found: Approximation) -> None:
     axis = (np.arange(PIXELS) + 0.5) / PIXELS
     held = [np.full((PIXELS, PIXELS), (middle + 0.5) / steps)] * further
     wanted = target.at(np.stack([*np.meshgrid(axis, axis, indexing="ij"), *held]))
+    place_values = sum(steps**k for k in range(further))
     cells = found.cells or ()
     table = np.array([float(x.fraction()) for cell in cells for row in cell.output for x in row])
-    table = table.reshape(*[steps] * target.size, target.size)[:, :, *[middle] * further]
+    table = table.reshape(steps, steps, -1, target.size)[:, :, middle * place_values]
     under = (axis * steps).astype(int)
     entries = range(min(target.size, MAX_ENTRIES))
     figure.set_size_inches(8, 0.5 + 2.2 * len(entries))

@@ -6,7 +6,7 @@ from typing import Any
 
 from exactformer.approximation.approximate import Approximation
 from exactformer.report.findings import Line
-from exactformer.report.terminal import Terminal
+from exactformer.report.terminal import Cell, Terminal
 from exactformer.report.text import count, number
 
 _STYLES = {"verified": "green", "undecided": "yellow"}
@@ -18,7 +18,7 @@ def approximation_document(found: Approximation) -> dict[str, Any]:
 
 def show_approximations(terminal: Terminal, results: Sequence[Approximation]) -> None:
     first, *others = results
-    verdict = [] if others else [": ", (first.verdict, _STYLES[first.verdict])]
+    verdict: list[Cell] = [] if others else [": ", (first.verdict, _STYLES[first.verdict])]
     terminal.line((f"{first.construction} for {first.target}", "bold"), *verdict)
     terminal.paragraphs([("error", _norm(first)), *([] if others else _details(first))])
     if others:
@@ -51,7 +51,7 @@ def _details(found: Approximation) -> Iterator[Line]:
         yield "float64", f"gives {same}" if found.exact_in_float64 else f"does not give {same}"
 
 
-def _row(found: Approximation) -> list[Any]:
+def _row(found: Approximation) -> list[Cell]:
     bound = "–" if found.bound is None else _decimal(found.bound)
     sizes = map(_whole, (found.layers, found.parameters, found.bits))
     verdict = found.verdict, _STYLES[found.verdict]
