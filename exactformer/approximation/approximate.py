@@ -156,7 +156,7 @@ class _Task:
         return replace(
             planned,
             verdict="verified" if verified else "undecided",
-            reason=None if verified else f"{NOT_BELOW} on any of {ATTEMPTS} grids; lower --epsilon",
+            reason=None if verified else f"{NOT_BELOW} on any of {ATTEMPTS} grids",
             bound=_fraction(error.high),
             lower_bound=_fraction(error.low),
             ramp=_fraction(grid.ramp / grid.steps),
