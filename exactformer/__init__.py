@@ -30,11 +30,11 @@ if TYPE_CHECKING:
     from exactformer.model.network import Head, Network
 
 __all__ = [
-    "Budget", "Claim", "Form", "Head", "InputError", "Integer", "Model", "Network", "NoAnswer",
-    "Precision", "Proof", "Rational", "Real", "Result", "Run", "Statement", "Undecided",
-    "box", "check", "circle", "distinct", "each", "eq", "evaluate", "forall", "from_torch",
-    "from_tracr", "functions", "ge", "gt", "le", "load", "lookup", "lt", "ne", "permutations",
-    "precision", "relu", "run", "save", "sequences", "sweep", "theorem", "to_torch",
+    "Approximation", "Budget", "Claim", "Form", "Head", "InputError", "Integer", "Model", "Network",
+    "NoAnswer", "Precision", "Proof", "Rational", "Real", "Result", "Run", "Statement", "Undecided",
+    "approximate", "box", "check", "circle", "distinct", "each", "eq", "evaluate", "forall",
+    "from_torch", "from_tracr", "functions", "ge", "gt", "le", "load", "lookup", "lt", "ne",
+    "permutations", "precision", "relu", "run", "save", "sequences", "sweep", "theorem", "to_torch",
 ]  # fmt: skip
 
 # Each name is imported on first use, so that `exactformer --help` waits for no numeric library.

@@ -23,6 +23,8 @@ class Piece(NamedTuple):
     volume: fmpq
     least: arb
     most: arb
+    at_best: arb
+    """No halving of the box takes `most` below this, as the output is known only so well."""
 
 
 def distance(
@@ -35,37 +37,41 @@ def distance(
 ) -> Interval:
     """It holds (∫ Σ |target − network|^p)^(1/p), over the unit cube and all entries.
 
-    The cores are halved, the loosest first, until the result is on one side of `epsilon`. The rest
-    of the cube is the ramps, where only `anywhere` is known of each of a token's coordinates.
+    The loosest boxes are halved until the result is below `epsilon`, or cannot get there. Outside
+    the cores are the ramps, where only `anywhere` is known of each of a token's coordinates.
     """
 
     def piece(entry: Entry, output: Interval, box: Box, volume: fmpq) -> Piece:
         least, most = intervals.absolute(intervals.subtract(entry.on(box), output))
-        return Piece(entry, output, box, volume, arb(least**p * volume), arb(most**p * volume))
+        gaps = least, most, least + (output.high - output.low) / 2
+        return Piece(entry, output, box, volume, *(arb(gap**p * volume) for gap in gaps))
 
     with ctx.workprec(64):
-        cube, volume = (Interval(ZERO, ONE),) * target.size, (1 - grid.ramp) ** target.size
+        cube, cores = (Interval(ZERO, ONE),) * target.size, (1 - grid.ramp) ** target.size
         pairs = zip(target.entries, [*anywhere] * grid.n, strict=True)
-        ramps = sum((piece(*pair, cube, 1 - volume).most for pair in pairs), arb(0))
+        ramps = sum((piece(*pair, cube, 1 - cores).most for pair in pairs), arb(0))
         pieces = [
-            piece(entry, output, grid.core(cell), volume / grid.steps**target.size)
+            piece(entry, output, grid.core(cell), cores / grid.steps**target.size)
             for cell in grid.cells()
             for entry, output in zip(target.entries, on_cores[cell], strict=True)
         ]
         while True:
-            least, most = (
-                sum((x.least for x in pieces), arb(0)),
-                sum((x.most for x in pieces), ramps),
-            )
-            bounds = Interval(_root(least.lower(), p).low, _root(most.upper(), p).high)
-            slacks = [float(x.most - x.least) if x.entry.reads else 0 for x in pieces]
-            loose = sum(slacks) / len(pieces) / 2
-            kept = [x for x, slack in zip(pieces, slacks, strict=True) if slack <= loose]
-            cut = [x for x, slack in zip(pieces, slacks, strict=True) if slack > loose]
-            if not bounds.low < epsilon <= bounds.high or not cut or len(pieces) > MAX_BOXES:
-                return bounds
-            halves = ((x, half) for x in cut for half in x.entry.halves(x.box))
+            bound = _root(sum((x.most for x in pieces), ramps).upper(), p).high
+            hopeless = sum((x.at_best for x in pieces), ramps) >= epsilon**p
+            kept, loose = _by_slack(pieces)
+            if bound < epsilon or hopeless or not loose or len(pieces) > MAX_BOXES:
+                least = sum((x.least for x in pieces), arb(0))
+                return Interval(_root(least.lower(), p).low, bound)
+            halves = ((x, half) for x in loose for half in x.entry.halves(x.box))
             pieces = kept + [piece(x.entry, x.output, half, x.volume / 2) for x, half in halves]
+
+
+def _by_slack(pieces: Sequence[Piece]) -> tuple[list[Piece], list[Piece]]:
+    """Those that are not worth halving, and those that are."""
+    slacks = [float(x.most - x.at_best) if x.entry.reads else 0 for x in pieces]
+    threshold = max(0, sum(slacks) / len(slacks) / 2)
+    pairs = list(zip(pieces, slacks, strict=True))
+    return [x for x, s in pairs if s <= threshold], [x for x, s in pairs if s > threshold]
 
 
 def _root(power: arb, p: int) -> Interval:

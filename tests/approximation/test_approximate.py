@@ -103,7 +103,10 @@ def test_float64_is_said_to_suffice_only_if_it_does(found):
     for row in rows[-found.tokens :]:
         row[0] += Fraction(draw.uniform(-0.49, 0.49)) * found.delta
     run = xf.run(found.model, rows, arithmetic="numpy:float64")
-    same = tokens(found, run.output.rows) == tokens(found, cell.output)
+    try:
+        same = tokens(found, run.output.rows) == tokens(found, cell.output)
+    except xf.NoAnswer:  # A weight has overflowed.
+        same = False
     assert same == found.exact_in_float64
 
 

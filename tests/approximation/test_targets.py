@@ -17,7 +17,7 @@ UNARY = {
     "abs": abs,
     "step": lambda x: mpmath.mpf(x >= 0),
     "-": lambda x: -x,
-    **{name: getattr(mpmath, name) for name in "floor sqrt exp ln cos sin tanh erf".split()},
+    **{x: getattr(mpmath, x) for x in ("floor", "sqrt", "exp", "ln", "cos", "sin", "tanh", "erf")},
 }
 BINARY = {
     "({}) + ({})": lambda x, y: x + y,
@@ -120,7 +120,7 @@ def test_a_ball_with_a_vast_exponent_is_not_written_out():
         ("x1, x2,", "unexpected end"),
         ("x1*x2", "it reads x2, so it needs a formula for each"),
         ("x1^2", "two or more tokens"),
-        ("1/x1, 0", "a divisor may be 0"),
+        ("1/x1, 0", "cannot be shown to be defined and bounded"),
         ("1/(x1 - 1/3), 0", "a divisor may be 0"),
         ("ln(x1), 0", "ln may not be positive"),
         ("sqrt(x1 - x2), 0", "sqrt may be negative"),

@@ -20,7 +20,7 @@ def mapping(n: int, d: int, delta: Fraction) -> xf.Network:
 
 
 def size(n: int, d: int, delta: Fraction) -> dict[str, int]:
-    """Scores span under bT² in base 2, so no weight is below 2^(−bT²)/n. That sets the gaps."""
+    """Two inputs differ in a token t ≥ T/m + n. Its weight is about 2^(−bT(T − t)), or more."""
     grid = Grid(d, n, n * delta.denominator)
-    bits = grid.b * grid.T**2
+    bits = grid.b * grid.T * (grid.T - grid.T // grid.m - n) + 2 * grid.T.bit_length() + 4
     return {"rows": n, "width": d, "layers": 1, "heads": 1, "bits": bits, "wide": True}
