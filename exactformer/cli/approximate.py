@@ -28,10 +28,6 @@ Norm = Annotated[str, typer.Option("--norm", metavar="P", help="The p of the L^p
 Construction = Annotated[
     str, typer.Option("--construction", metavar="NAME", help="bigbird, dense, sparse or one-layer.")
 ]
-Pattern = Annotated[
-    str | None,
-    typer.Option("--pattern", metavar="PATTERN", help="For sparse: a name or a file; else a ring."),
-]
 Dimension = Annotated[int, typer.Option("--dimension", metavar="D", help="The entries of a token.")]
 Weights = Annotated[
     str | None, typer.Option("--output", "-o", metavar="FILE", help="Also write the weights.")
@@ -54,7 +50,6 @@ def approximate(
     epsilon: Epsilon,
     norm: Norm = "2",
     construction: Construction = "bigbird",
-    pattern: Pattern = None,
     dimension: Dimension = 1,
     output: Weights = None,
     plot: Plot = None,
@@ -86,7 +81,6 @@ def approximate(
                 norm=_norm(norm),
                 construction=construction,
                 dimension=dimension,
-                pattern=pattern,
                 max_cells=max_cells,
                 budget=Budget(bits=max_bits),
             )
