@@ -40,5 +40,5 @@ def target_and_network(figure: Figure, *, found: Approximation) -> None:
             )
             axes.set(title=title, xlabel="x1", ylabel="x2", xticks=[0, 1], yticks=[0, 1])
             figure.colorbar(image, ax=axes, shrink=0.8)
-    rest = f", other inputs at {2 * middle + 1}/{2 * steps}" if further else ""
+    rest = f", other inputs at {(2 * middle + 1) * found.delta / 2}" if further else ""
     figure.suptitle(f"{found.construction} for {brief(found.target)}, δ = {found.delta}{rest}")
