@@ -194,4 +194,4 @@ class TestGrid:
     )
     def test_a_grid_that_cannot_be_built_is_refused(self, parameters, cause):
         with pytest.raises(xf.InputError, match=cause):
-            xf.check(proof["table-is-exact"], parameters)
+            xf.check(proof["error-by-cell"], parameters)

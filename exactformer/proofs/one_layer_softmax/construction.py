@@ -60,16 +60,16 @@ class Grid:
 
     @cached_property
     def tokens(self) -> list[Token]:
-        return list(product([Fraction(k + 1, self.m) for k in range(self.m)], repeat=self.d))
-
-    @cached_property
-    def sets(self) -> list[tuple[Token, ...]]:
-        """Each choice of n different tokens, in one order."""
         size, at = self.m**self.d, f"d = {self.d}, n = {self.n}, m = {self.m}"
         if size < self.n:
             raise xf.InputError(f"at {at} there are fewer than n different tokens; raise m")
         if self.n * comb(size, self.n) * self.b * self.T**2 > MAX_BITS:
             raise xf.InputError(f"at {at} the ids may take over {MAX_BITS:,} bits; lower m")
+        return list(product([Fraction(k + 1, self.m) for k in range(self.m)], repeat=self.d))
+
+    @cached_property
+    def sets(self) -> list[tuple[Token, ...]]:
+        """Each choice of n different tokens, in one order."""
         return list(combinations(self.tokens, self.n))
 
     def contextual_ids(self, tokens: Sequence[Token]) -> list[xf.Real]:
