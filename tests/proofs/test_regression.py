@@ -74,9 +74,13 @@ def test_true_and_first_order_errors(f, p, errors):
     assert found == list(map(Fraction, errors.split()))
 
 
-def test_an_irrational_change_of_sign_is_refused():
-    with pytest.raises(xf.InputError, match="irrational root"):
-        construction.true_error(TARGETS["x²"], [Fraction(1, 2)], 1)
+@pytest.mark.parametrize(
+    ("arithmetic", "cause"), [("float32", "irrational root"), ("ball:64", "rational heights")]
+)
+def test_an_integral_that_is_not_rational_is_undecided(arithmetic, cause):
+    result = xf.check(proof["error-of-square"], {"K": 3}, arithmetic=arithmetic)
+    assert result.verdict == "undecided"
+    assert cause in result.reason
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,7 @@ def integral(f: Any, p: int, low: Any, high: Any) -> Fraction:
     """∫ |f|^p for a polynomial. For an odd p, it is split where f may change its sign."""
     roots = [root for root in f.ground_roots() if low <= root <= high] if p % 2 and f else []
     if p % 2 and f and len(roots) != f.count_roots(low, high):
-        raise xf.InputError(f"{f.as_expr()} has an irrational root between {low} and {high}")
+        raise xf.Undecided(f"{f.as_expr()} has an irrational root between {low} and {high}")
     antiderivative = (f**p).integrate()
     ends = map(antiderivative, sorted([low, *roots, high]))
     return xf.Real(sum(abs(b - a) for a, b in pairwise(ends))).fraction()
@@ -79,7 +79,11 @@ def over_cells(pieces: Sequence[Any], p: int) -> Fraction:
 
 def true_error(f: Any, heights: Sequence[Any], p: int) -> Fraction:
     """E_p^p, for a function that has one of the `heights` on each cell."""
-    return over_cells([f - Rational(xf.Real(height).fraction()) for height in heights], p)
+    try:
+        exact = [Rational(xf.Real(height).fraction()) for height in heights]
+    except xf.InputError:
+        raise xf.Undecided("the integral needs rational heights, and not balls") from None
+    return over_cells([f - height for height in exact], p)
 
 
 def tangent_error(f: Any, K: int, p: int) -> Fraction:
