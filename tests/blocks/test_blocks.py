@@ -165,6 +165,8 @@ def test_a_bad_grid_is_refused():
     net, x, _ = network()
     with pytest.raises(xf.InputError, match="step must be positive"):
         blocks.quantiser(net, "grid", x, first=1, last=0, step=-1)
+    with pytest.raises(xf.InputError, match="leaves nothing to round"):
+        blocks.quantiser(net, "grid", x, first=0, last=1, step=1, ramp=1)
     with pytest.raises(xf.InputError, match="increasing order"):
         blocks.wide_quantiser(net, "grid", x, levels=[0, 2, 1])
     with pytest.raises(xf.InputError, match="one more piece than knots"):

@@ -71,6 +71,11 @@ def sparsemax(n: int, d: int, delta: Fraction) -> xf.Statement:
 sparsemax.broken_by(factor=1)
 
 
+def within(allowed: Fraction, error: xf.Real) -> Any:
+    # An error can be as small as exp(−10^6), and `abs` would spend every bit on its sign.
+    return xf.lt(-allowed, error, allowed, about=f"the error is within ±{allowed}")
+
+
 @cache
 def first_beta(n: int, d: int, delta: Fraction, allowed: Fraction) -> int:
     """The first power of 2 at which softmax moves each id by less than is `allowed`."""
@@ -80,10 +85,10 @@ def first_beta(n: int, d: int, delta: Fraction, allowed: Fraction) -> int:
         model = mapping(n, d, delta, "softmax", beta).build()
         for L, rows in mapped_inputs(n, d, delta).items():
             ids = xf.run(model, L).output["id"]
-            yield from (abs(id - grid.id(row)) for id, row in zip(ids, rows, strict=True))
+            yield from (id - grid.id(row) for id, row in zip(ids, rows, strict=True))
 
     powers = (1 << bits for bits in count())
-    return next(beta for beta in powers if all(error < allowed for error in errors(beta)))
+    return next(beta for beta in powers if all(-allowed < e < allowed for e in errors(beta)))
 
 
 def with_softmax(n: int, d: int, delta: Fraction, warmer: int = 1) -> xf.Network:
@@ -96,7 +101,7 @@ def softmax(n: int, d: int, delta: Fraction) -> xf.Statement:
 
     def holds(soft: xf.Run, hard: xf.Run, L: Point) -> list[Any]:
         pairs = zip(soft.output["id"], hard.output["id"], strict=True)
-        return [xf.lt(abs(p - q), delta / 2, about="an id's error is small") for p, q in pairs]
+        return [within(delta / 2, p - q) for p, q in pairs]
 
     values = {"β": first_beta(n, d, delta, delta / 2)}
     inputs = quantised_inputs(Grid(n, d, delta))
@@ -136,7 +141,7 @@ def is_close(grid: Grid, inputs: Any) -> xf.Statement:
 
     def holds(run: xf.Run, X: Point) -> list[Any]:
         pairs = zip(chain(*run.output.rows), chain(*wanted(grid, X)), strict=True)
-        return [xf.lt(abs(x - a), allowed, about="an entry's error is small") for x, a in pairs]
+        return [within(allowed, x - a) for x, a in pairs]
 
     values = {"β": first_beta(grid.n, grid.d, grid.delta, allowed)}
     return xf.forall(X=inputs, input=lambda X: X, holds=holds, values=values)

@@ -55,7 +55,8 @@ sparsemax.broken_by(factor=1)
 
 
 def errors(soft: xf.Run, hard: xf.Run) -> list[xf.Real]:
-    return [abs(p - q) for p, q in zip(soft.output["id"], hard.output["id"], strict=True)]
+    """Signed, since `abs` would spend every bit on the sign of a tiny error."""
+    return [p - q for p, q in zip(soft.output["id"], hard.output["id"], strict=True)]
 
 
 @lru_cache(maxsize=16)
@@ -68,7 +69,7 @@ def first_beta(n: int, d: int, delta: Fraction) -> int:
 
     def is_cold_enough(beta: int) -> bool:
         model = mapping(n, d, delta, scoring="softmax", scale=beta).build()
-        return all(e < delta / 2 for L in hard for e in errors(xf.run(model, L), hard[L]))
+        return all(-delta < 2 * e < delta for L in hard for e in errors(xf.run(model, L), hard[L]))
 
     return next(filter(is_cold_enough, (1 << bits for bits in count())))
 
@@ -82,7 +83,8 @@ def softmax(n: int, d: int, delta: Fraction) -> xf.Statement:
     """Softmax at β moves each id by less than δ/2. β is the first power of 2 that does so."""
 
     def holds(soft: xf.Run, hard: xf.Run, L: Point) -> list[Any]:
-        return [xf.lt(e, delta / 2, about="an id's error is small") for e in errors(soft, hard)]
+        about = "the error is within ±δ/2"
+        return [xf.lt(-delta / 2, e, delta / 2, about=about) for e in errors(soft, hard)]
 
     values = {"β": first_beta(n, d, delta)}
     return xf.forall(L=Grid(n, d, delta).points, input=lambda L: L, holds=holds, values=values)
