@@ -1,5 +1,5 @@
 from fractions import Fraction as F
-from itertools import combinations, product
+from itertools import combinations, pairwise, product
 
 import pytest
 from hypothesis import given, settings
@@ -49,6 +49,23 @@ def failing(names, cycle, dnm):
     ]
 
 
+def assert_the_lemmas(cycle, d, n, m):
+    """What those claims say, in plain Fractions and from one batch."""
+    at, D = size(d, n, m), m**d
+    plan = plan_for(Grid(**at), cycle)
+    M, tops, finals = plan.last_gain, set(), set()
+    for run in runs(mapping(**at, cycle=cycle), grid_points(d, n, m)):
+        stages = run.input, run["sweep"], run.output
+        l, y, q = ([stage["id"][row].fraction() for row in plan.path] for stage in stages)
+        assert y == [l[0], *(D * y[i - 1] - (D - 1) * l[i] for i in range(1, n))]
+        assert all(low < high for low, high in pairwise([0, *y, n * D**n]))
+        assert [id % F(M, m) for id in q] == y
+        assert all(y[-1] < id / M**plan.steps < y[-1] + F(1, m) for id in q)
+        tops.add(int(m * y[-1]))
+        finals.update(q)
+    assert (len(tops), len(finals)) == (D**n, n * D**n)
+
+
 def is_admissible(cycle):
     return patterns.analyse(*cycle).theorems["sparse-universality"]
 
@@ -95,12 +112,18 @@ def test_steps_gain_layers_ids_gap_and_bits(cycle, dnm, figures):
 
 
 @pytest.mark.parametrize(("cycle", "dnm", "figures"), TABLE.values(), ids=TABLE)
-def test_the_lemmas_hold_and_no_tie_rule_matters(cycle, dnm, figures):
-    assert failing([*LEMMAS, "compact-equals-sweep"], cycle, dnm) == []
-    rules = "leftmost-hardmax", "rightmost-hardmax"
-    nets = [mapping(**size(*dnm), cycle=cycle, scoring=rule) for rule in rules]
-    left, right = (final_ids(net, grid_points(*dnm)) for net in nets)
-    assert left == right
+def test_the_lemmas_hold_and_neither_ties_nor_compactness_matter(cycle, dnm, figures):
+    assert_the_lemmas(cycle, *dnm)
+    options = {"scoring": "leftmost-hardmax"}, {"scoring": "rightmost-hardmax"}, {"compact": True}
+    nets = [mapping(**size(*dnm), cycle=cycle, **each) for each in options]
+    left, right, compact = (final_ids(net, grid_points(*dnm)) for net in nets)
+    assert left == right == compact
+
+
+@pytest.mark.parametrize("name", ["hub", "strided"])
+def test_the_claims_follow_another_path_and_a_cycle(name):
+    cycle, dnm, _ = TABLE[name]
+    assert failing(LEMMAS, cycle, dnm) == []
 
 
 @pytest.mark.parametrize("name", ["full", "ring", "fixed"])
@@ -121,7 +144,8 @@ def test_the_whole_network_and_sparsemax_on_wider_rows():
 def test_every_admissible_pattern_of_a_few_rows(n, count):
     admissible = [each for each in product(*with_self_loops(n)) if is_admissible([each])]
     assert len(admissible) == count
-    assert [each for each in admissible if failing(LEMMAS, [each], (1, n, 2))] == []
+    for pattern in admissible:
+        assert_the_lemmas([pattern], 1, n, 2)
 
 
 @given(
@@ -129,9 +153,9 @@ def test_every_admissible_pattern_of_a_few_rows(n, count):
         is_admissible
     )
 )
-@settings(max_examples=8)
+@settings(max_examples=30)
 def test_any_admissible_cycle_on_four_rows(cycle):
-    assert failing(LEMMAS, cycle, (1, 4, 2)) == []
+    assert_the_lemmas(cycle, 1, 4, 2)
     steps = patterns.analyse(*cycle).steps
     assert mapping(**size(1, 4, 2), cycle=cycle).build().depth == len(cycle) * 3 * 2 + steps
 

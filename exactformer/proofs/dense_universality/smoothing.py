@@ -27,6 +27,7 @@ from exactformer.proofs.dense_universality.equivariant import (
 )
 
 RAMP_IN_CELLS = Fraction(1, 8)
+SEARCH_IN = "ball:1024"
 SMALLEST = Grid(2, 1, Fraction(1, 2))
 SMALLEST_RAMP = RAMP_IN_CELLS * SMALLEST.delta
 STRIP_RADIUS = Fraction(1, 1 << 32)
@@ -84,7 +85,7 @@ def first_beta(n: int, d: int, delta: Fraction, allowed: Fraction) -> int:
     def errors(beta: int) -> Iterator[xf.Real]:
         model = mapping(n, d, delta, "softmax", beta).build()
         for L, rows in mapped_inputs(n, d, delta).items():
-            ids = xf.run(model, L).output["id"]
+            ids = xf.run(model, L, arithmetic=SEARCH_IN).output["id"]
             yield from (id - grid.id(row) for id, row in zip(ids, rows, strict=True))
 
     powers = (1 << bits for bits in count())

@@ -69,7 +69,8 @@ def first_beta(n: int, d: int, delta: Fraction) -> int:
 
     def is_cold_enough(beta: int) -> bool:
         model = mapping(n, d, delta, scoring="softmax", scale=beta).build()
-        return all(-delta < 2 * e < delta for L in hard for e in errors(xf.run(model, L), hard[L]))
+        pairs = ((xf.run(model, L, arithmetic="ball:1024"), run) for L, run in hard.items())
+        return all(-delta < 2 * e < delta for pair in pairs for e in errors(*pair))
 
     return next(filter(is_cold_enough, (1 << bits for bits in count())))
 
