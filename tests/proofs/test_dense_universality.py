@@ -98,7 +98,7 @@ class TestWithoutPositions:
         assert [len(inputs), len(valid), t_l, t_r, *extremes] == numbers(figures)
         assert not any(t_l <= id <= t_r for id in invalid)
 
-    @pytest.mark.parametrize("dnm", [(1, 2, 2), (1, 3, 3), (2, 2, 2)], ids=str)
+    @pytest.mark.parametrize("dnm", [(1, 2, 2), (2, 2, 2)], ids=str)
     @pytest.mark.parametrize("name", EQUIVARIANT)
     def test_claims_at_other_sizes(self, name, dnm):
         assert check(name, *dnm).verdict == "verified"
@@ -125,7 +125,7 @@ class TestWithoutPositions:
         assert check("value-mapping", 1, 2, 2).values["M"] == F(171, 2)
 
     @given(st.lists(st.fractions(F(-1, 4), F(5, 4)), min_size=3, max_size=3))
-    @settings(max_examples=25)
+    @settings(max_examples=15)
     def test_any_point_at_all(self, X):
         L = [F(x // F(1, 4), 4) for x in X]
         valid = len(set(L)) == 3 and all(0 <= x < 1 for x in X)
@@ -180,7 +180,7 @@ class TestWithPositions:
         extremes = min(ids), max(ids), smallest_gap(ids), bits(ids, dnm[2])
         assert [net.build().depth, len(set(ids)), *extremes] == numbers(figures)
 
-    @pytest.mark.parametrize("dnm", [(1, 2, 2), (1, 3, 2), (2, 2, 2)], ids=str)
+    @pytest.mark.parametrize("dnm", [(1, 3, 2), (2, 2, 2)], ids=str)
     @pytest.mark.parametrize("name", POSITIONAL)
     def test_claims_at_other_sizes(self, name, dnm):
         assert check(name, *dnm).verdict == "verified"

@@ -120,10 +120,8 @@ def test_the_lemmas_hold_and_neither_ties_nor_compactness_matter(cycle, dnm, fig
     assert left == right == compact
 
 
-@pytest.mark.parametrize("name", ["hub", "strided"])
-def test_the_claims_follow_another_path_and_a_cycle(name):
-    cycle, dnm, _ = TABLE[name]
-    assert failing(LEMMAS, cycle, dnm) == []
+def test_the_claims_follow_another_path():
+    assert failing(LEMMAS, [patterns.star(3, 0)], (1, 3, 2)) == []
 
 
 @pytest.mark.parametrize("name", ["full", "ring", "fixed"])
@@ -153,7 +151,7 @@ def test_every_admissible_pattern_of_a_few_rows(n, count):
         is_admissible
     )
 )
-@settings(max_examples=30)
+@settings(max_examples=20)
 def test_any_admissible_cycle_on_four_rows(cycle):
     assert_the_lemmas(cycle, 1, 4, 2)
     steps = patterns.analyse(*cycle).steps

@@ -5,8 +5,8 @@ Scores are multiplied by β. Each step becomes at most four ReLUs, with a ramp o
 
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import cache
-from itertools import chain, count
+from functools import cache, partial
+from itertools import chain
 from typing import Any
 
 from sympy import Eq, symbols
@@ -27,7 +27,6 @@ from exactformer.proofs.dense_universality.equivariant import (
 )
 
 RAMP_IN_CELLS = Fraction(1, 8)
-SEARCH_IN = "ball:1024"
 SMALLEST = Grid(2, 1, Fraction(1, 2))
 SMALLEST_RAMP = RAMP_IN_CELLS * SMALLEST.delta
 STRIP_RADIUS = Fraction(1, 1 << 32)
@@ -80,23 +79,26 @@ def within(allowed: Fraction, error: xf.Real) -> Any:
 @cache
 def first_beta(n: int, d: int, delta: Fraction, allowed: Fraction) -> int:
     """The first power of 2 at which softmax moves each id by less than is `allowed`."""
-    grid = Grid(n, d, delta)
+    grid, hard = Grid(n, d, delta), mapped_inputs(n, d, delta)
 
-    def errors(beta: int) -> Iterator[xf.Real]:
+    def strays(model: Any, L: Point) -> bool:
+        pairs = zip(xf.run(model, L, arithmetic="ball:1024").output["id"], hard[L], strict=True)
+        return not all(-allowed < id - grid.id(row) < allowed for id, row in pairs)
+
+    beta, inputs = 1, [*hard]
+    while True:
         model = mapping(n, d, delta, "softmax", beta).build()
-        for L, rows in mapped_inputs(n, d, delta).items():
-            ids = xf.run(model, L, arithmetic=SEARCH_IN).output["id"]
-            yield from (id - grid.id(row) for id, row in zip(ids, rows, strict=True))
-
-    powers = (1 << bits for bits in count())
-    return next(beta for beta in powers if all(-allowed < e < allowed for e in errors(beta)))
+        if (worst := next(filter(partial(strays, model), inputs), None)) is None:
+            return beta
+        inputs.remove(worst)
+        beta, inputs = 2 * beta, [worst, *inputs]  # It is the likeliest to stray again.
 
 
 def with_softmax(n: int, d: int, delta: Fraction, warmer: int = 1) -> xf.Network:
     return mapping(n, d, delta, "softmax", Fraction(first_beta(n, d, delta, delta / 2), warmer))
 
 
-@proof.claim(with_softmax, mapping)
+@proof.claim(with_softmax, mapping, defaults={"delta": SMALLEST.delta})
 def softmax(n: int, d: int, delta: Fraction) -> xf.Statement:
     """Softmax at β moves each id by less than δ/2. β is the first power of 2 that does so."""
 
@@ -148,7 +150,7 @@ def is_close(grid: Grid, inputs: Any) -> xf.Statement:
     return xf.forall(X=inputs, input=lambda X: X, holds=holds, values=values)
 
 
-@proof.claim(smoothed)
+@proof.claim(smoothed, defaults={"delta": SMALLEST.delta})
 def off_the_ramps(n: int, d: int, delta: Fraction) -> xf.Statement:
     """Of softmax and ReLU alone, the network errs by less than δ/2 − ε at points off the ramps."""
     grid = Grid(n, d, delta)
