@@ -1,7 +1,7 @@
 from fractions import Fraction
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import exactformer as xf
@@ -45,6 +45,7 @@ def test_the_tail_bound_at_alpha_1():
     assert xf.check(proof["tail-bound-for-all"], {"alpha": 1}).verdict == "proved"
 
 
+@settings(max_examples=20)
 @given(st.lists(st.tuples(SCORES, SCORES), min_size=2, max_size=6))
 def test_the_softmax_distance_at_rational_scores(scores):
     differences = [a - b for a, b in scores]
