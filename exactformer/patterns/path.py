@@ -1,17 +1,20 @@
 """An order of all tokens in which each reads the one before it, or the reason that there is none.
 
 The problem is NP-complete. So three obstacles that are quick to find come before the search.
+Large random patterns defeat the search, and a heuristic that suits them comes after it.
 """
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from exactformer.patterns.cover import join_loops, loop_cover
 from exactformer.patterns.mask import Matrix, bitsets, members, spread
 from exactformer.patterns.obstacle import Obstacle
 
 Path = tuple[int, ...]
 MAX_CUT = 256
+ATTEMPTS_PER_TOKEN = 4
 
 
 def hamiltonian_path(union: Matrix, max_branches: int) -> Path | Obstacle | None:
@@ -27,8 +30,14 @@ def hamiltonian_path(union: Matrix, max_branches: int) -> Path | Obstacle | None
     stages = _stages(sources, readers)
     if isinstance(stages, Obstacle):
         return stages
-    obstacle = _bottleneck(sources) or _cut([a | b for a, b in zip(sources, readers, strict=True)])
-    return obstacle or _search(reads, read_by, stages, max_branches)
+    cover = loop_cover(sources)
+    if isinstance(cover, Obstacle):
+        return cover
+    return (
+        _cut([a | b for a, b in zip(sources, readers, strict=True)])
+        or _search(reads, read_by, stages, max_branches)
+        or join_loops(sources, cover, min(max_branches, ATTEMPTS_PER_TOKEN * n))
+    )
 
 
 def _stages(sources: Sequence[int], readers: Sequence[int]) -> list[int] | Obstacle:
@@ -49,34 +58,6 @@ def _stages(sources: Sequence[int], readers: Sequence[int]) -> list[int] | Obsta
         parts = (place, before & ~after), (place + before.bit_count(), after & ~before)
         groups += [part for part in parts if part[1]]
     return stages
-
-
-def _bottleneck(sources: Sequence[int]) -> Obstacle | None:
-    """On a path, all tokens but one read a predecessor of their own. That is a matching (Hall)."""
-    follower: dict[int, int] = {}
-    free, stuck = (1 << len(sources)) - 1, []
-    for start in range(len(sources)):
-        # Breadth first: `displaced_by[k]` would take the predecessor that k has now.
-        queue, seen = [start], 0
-        displaced_by: dict[int, tuple[int, int]] = {}
-        for token in queue:
-            if sources[token] & free:
-                source = next(members(sources[token] & free))
-                free ^= 1 << source
-                follower[source] = token
-                while token != start:
-                    token, source = displaced_by[token]
-                    follower[source] = token
-                break
-            for source in members(sources[token] & ~seen):
-                displaced_by[follower[source]] = token, source
-                queue.append(follower[source])
-            seen |= sources[token]
-        else:
-            stuck.append(queue)
-            if len(stuck) == 2:
-                return Obstacle("bottleneck", tuple(sorted({*stuck[0], *stuck[1]})))
-    return None
 
 
 def _cut(neighbours: Sequence[int]) -> Obstacle | None:
