@@ -1,21 +1,24 @@
 """Reading an attention pattern: lists of neighbours, or a square mask in which 1 means "reads"."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from exactformer.arithmetic.real import Real, rational
 from exactformer.errors import InputError, brief, located
 from exactformer.formats.nodes import Node
 from exactformer.formats.numerals import number_sheet, numbers_of, require_width, stored_number
 from exactformer.formats.saved import Document, Text, name_of, read_saved
-from exactformer.formats.sheets import counts_columns
+from exactformer.formats.sheets import Line, counts_columns
 from exactformer.model.layers import Attention, Family, Layer
 from exactformer.model.model import Model
 from exactformer.model.patterns import Pattern, as_pattern
+from exactformer.patterns.mask import Mask, Matrix
 
-Mask = Sequence[Sequence[bool]]
+Note = Callable[[str], None]
 _CONVENTION = "write 1 where a row reads a column, and 0 where it does not"
 _AS_LISTS = 'say what each row reads with {"neighbors": [...]}'
 
@@ -23,12 +26,23 @@ _AS_LISTS = 'say what each row reads with {"neighbors": [...]}'
 def load_pattern(path: str) -> Pattern:
     with located(name_of(path)):
         saved = read_saved(path)
+        if _is_cycle(saved):
+            raise InputError("it lists a cycle of patterns, where a single pattern is wanted")
         if isinstance(saved, Document) and isinstance(saved.data, dict):
-            rows = Node(saved.data).fields("neighbors")["neighbors"].items()
-            return as_pattern([row.of_type(list) for row in rows])
-        mask = _from_text(saved.content) if isinstance(saved, Text) else _from_rows(saved)
-        _refuse_other_conventions(mask)
-        return as_pattern([[j for j, reads in enumerate(row) if reads] for row in mask])
+            return as_pattern(_neighbours(Node(saved.data)))
+        return tuple(_mask(saved, None))
+
+
+def load_cycle(path: str, note: Note) -> tuple[Mask, ...]:
+    """One pattern or several. True means "reads" if the whole diagonal is true, with a `note`."""
+    with located(name_of(path)):
+        saved = read_saved(path)
+        if isinstance(saved, Document) and isinstance(saved.data, dict):
+            return (Mask(_neighbours(Node(saved.data))),)
+        if isinstance(saved, Document) and _is_cycle(saved):
+            nodes = Node(saved.data, "cycle").items()
+            return tuple(node.convert(Mask, _neighbours(node)) for node in nodes)
+        return (_mask(saved, note),)
 
 
 def with_pattern(model: Model, pattern: Pattern) -> Model:
@@ -45,36 +59,80 @@ def _with_pattern(layer: Layer, pattern: Pattern) -> Layer:
     return replace(layer, pattern=pattern) if isinstance(layer, Attention) else layer
 
 
-def _from_text(text: str) -> Mask:
+def _is_cycle(saved: Text | Document) -> bool:
+    items = saved.data if isinstance(saved, Document) else None
+    return isinstance(items, list) and any(isinstance(item, dict) for item in items)
+
+
+def _neighbours(node: Node) -> list[list[Any]]:
+    return [row.of_type(list) for row in node.fields("neighbors")["neighbors"].items()]
+
+
+def _mask(saved: Text | Document, note: Note | None) -> Mask:
+    if isinstance(saved, Text):
+        matrix, in_words = _from_text(saved.content, allow_words=note is not None)
+    else:
+        matrix, in_words = _from_rows(saved, allow_words=note is not None)
+    _refuse_other_conventions(matrix)
+    if note and in_words:
+        note("true is taken to mean 'reads', as the whole diagonal is true")
+    return Mask(matrix)
+
+
+def _from_text(text: str, allow_words: bool) -> tuple[Matrix, bool]:
+    # Cells of one character share their memory. Neighbours share a comma, hence two rounds.
+    for digit in "0101":
+        text = text.replace(f",{digit}.0,", f",{digit},")
     header, sheet = number_sheet(text)
     if header and set(header.cells) <= {"0", "1"}:
         raise header.error("it could be a header, or a row without its first cell; use JSON")
     first, *rest = sheet.lines
     if header is None and len(rest) == len(first.cells) > 2 and counts_columns(first):
         sheet = replace(sheet, lines=rest)  # No mask holds a 2, so this is a header.
-    for line in sheet.lines:
-        for column, cell in enumerate(line.cells, 1):
-            with located(f"line {line.number}, cell {column}"):
-                _refuse_words(cell)
     size = len(sheet.lines)
     require_width(sheet.lines, size, f"a mask is square, and this one's height is {size}")
-    mask = []
-    for line, row in zip(sheet.lines, numbers_of(sheet), strict=True):
+    in_words = allow_words and all(x.cells[i].lower() == "true" for i, x in enumerate(sheet.lines))
+
+    # A mask has millions of cells and few spellings: only lines that bring a new one are parsed.
+    spellings: set[str] = set()
+    novel = []
+    for line in sheet.lines:
+        if not spellings.issuperset(line.cells):
+            spellings.update(line.cells)
+            novel.append(line)
+    numerals = [_as_numerals(line, in_words) for line in novel]
+    bits: dict[str, bool] = {}
+    for line, row in zip(novel, numbers_of(replace(sheet, lines=numerals)), strict=True):
         with located(f"line {line.number}"):
-            mask.append([_bit(number, cell) for number, cell in zip(row, line.cells, strict=True)])
-    return mask
+            bits |= {cell: _bit(number, cell) for number, cell in zip(row, line.cells, strict=True)}
+    rows = b"".join(bytes(map(bits.__getitem__, line.cells)) for line in sheet.lines)
+    return np.frombuffer(rows, bool).reshape(size, size), in_words
 
 
-def _from_rows(document: Document) -> Mask:
+def _as_numerals(line: Line, in_words: bool) -> Line:
+    words = {"true": "1", "false": "0"} if in_words else {}
+    cells = [words.get(cell.lower(), cell) for cell in line.cells]
+    for column, cell in enumerate(cells, 1):
+        with located(f"line {line.number}, cell {column}"):
+            _refuse_words(cell)
+    return Line(line.number, cells)
+
+
+def _from_rows(document: Document, allow_words: bool) -> tuple[Matrix, bool]:
     rows = Node(document.data, "mask").items()
-    if any(isinstance(row.data, dict) for row in rows):
-        raise InputError("it lists a cycle of patterns, where a single pattern is wanted")
-    if any(len(row.items()) != len(rows) for row in rows) or not rows:
+    if any(len(row.of_type(list)) != len(rows) for row in rows) or not rows:
         raise InputError(f"a mask is square and not empty; if this is none, {_AS_LISTS}")
-    mask = [[entry.convert(_stored_bit) for entry in row.items()] for row in rows]
-    if document.is_json and len(mask) == 2 and all(row[0] != row[1] for row in mask):
+    in_words = allow_words and all(row.data[i] is True for i, row in enumerate(rows))
+    plain = {bool} if in_words else {int, float}
+    typed = slice(None if document.is_json else 1)  # The entries of an array have one type.
+    matrix = np.zeros((len(rows), len(rows)), bool)
+    for index, row in enumerate(rows):
+        values = np.array(row.data) if plain.issuperset(map(type, row.data[typed])) else None
+        is_plain = values is not None and ((values == 0) | (values == 1)).all()
+        matrix[index] = values if is_plain else [x.convert(_stored_bit) for x in row.items()]
+    if document.is_json and not in_words and len(rows) == 2 and (matrix.sum(axis=1) == 1).all():
         raise InputError(f"{document.data} could be a mask or lists of neighbours; {_AS_LISTS}")
-    return mask
+    return matrix, in_words
 
 
 def _stored_bit(value: Any) -> bool:
@@ -105,11 +163,11 @@ def _additive(written: Any) -> InputError:
     return InputError(f"{brief(written)} suggests an additive mask, where 0 reads; {_CONVENTION}")
 
 
-def _refuse_other_conventions(mask: Mask) -> None:
+def _refuse_other_conventions(matrix: Matrix) -> None:
     """Two masks are far more often written with 0 for "reads" than meant as they stand."""
-    if not any(map(any, mask)):
+    if not matrix.any():
         raise InputError(f"it is all 0, which could hide every row or none; {_AS_LISTS}")
-    if all(entry == (j > i) for i, row in enumerate(mask) for j, entry in enumerate(row)):
+    if (matrix != np.tri(len(matrix), dtype=bool)).all():
         raise InputError(
             "it is 1 exactly above the diagonal, like a causal mask in which 1 means 'is hidden'; "
             f"swap 0 and 1 if it is that, or else {_AS_LISTS}"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import exactformer as xf
-from exactformer.formats.masks import load_pattern, with_pattern
+from exactformer.formats.masks import load_cycle, load_pattern, with_pattern
 
 MASK = [[1, 0, 1], [0, 0, 0], [1, 1, 0]]
 PATTERN = ((0, 2), (), (0, 1))
@@ -17,6 +17,8 @@ PATTERN = ((0, 2), (), (0, 1))
         str(MASK),
         "1,0,1\n0,0,0\n1,1,0",
         "\ufeffa;b;c\r\n1,0;0;1\r\n\r\n0;0;0\r\n1e0;1;0\r\n",
+        "1.0,0.0,1.0\n0.0,0.0,0.0\n1.0,1.0,0.0",
+        "[[1.0, 0, 1], [0, 0.0, 0], [1, 1, 0]]",
         "0,1,2\n1,0,1\n0,0,0\n1,1,0",
         ",0,1,2\n0,1,0,1\n1,0,0,0\n2,1,1,0",
         np.array(MASK, np.uint8),
@@ -26,6 +28,7 @@ PATTERN = ((0, 2), (), (0, 1))
 )
 def test_each_way_of_saving_gives_the_same_pattern(saved, content):
     assert load_pattern(saved(content)) == PATTERN
+    assert [tuple(mask) for mask in load_cycle(saved(content), pytest.fail)] == [PATTERN]
 
 
 @pytest.mark.parametrize(
@@ -42,6 +45,9 @@ def test_each_way_of_saving_gives_the_same_pattern(saved, content):
         (",0,1\n0,1,0\n1,1,1", "line 1: .* without its first cell"),
         (",1,1\n0,1,0\n1,1,1", "line 1, cell 1: it is empty"),
         ("1,0.5\n1,1", "line 1: '0.5' is neither 0 nor 1"),
+        ("1,0,1\n1,0,1\n1,2.0,1", "line 3: '2.0' is neither 0 nor 1"),
+        (np.array([[1, 0], [np.nan, 1]]), r"mask\[1\]\[0\]"),
+        ("[[1, 1], [1, true]]", r"mask\[1\]\[1\]: True is ambiguous"),
         ("1,0\n1,1\n1,1", "square"),
         ("[[0], [0, 1]]", "square"),
         ("[]", "square"),
@@ -55,6 +61,22 @@ def test_each_way_of_saving_gives_the_same_pattern(saved, content):
 def test_a_doubtful_mask_is_refused(saved, content, message):
     with pytest.raises(xf.InputError, match=message):
         load_pattern(saved(content))
+
+
+@pytest.mark.parametrize(
+    "content", ["TRUE,FALSE\nTRUE,TRUE", "[[true, false], [true, true]]", np.tri(2, dtype=bool)]
+)
+def test_a_true_diagonal_shows_that_true_reads_and_the_user_is_told(saved, content):
+    notes = []
+    (mask,) = load_cycle(saved(content), notes.append)
+    assert tuple(mask) == ((0,), (0, 1))
+    assert notes == ["true is taken to mean 'reads', as the whole diagonal is true"]
+
+
+@pytest.mark.parametrize("content", ["TRUE,FALSE\nTRUE,FALSE", ~np.tri(3, dtype=bool)])
+def test_any_other_mask_of_bools_is_refused(saved, content):
+    with pytest.raises(xf.InputError, match="ambiguous"):
+        load_cycle(saved(content), pytest.fail)
 
 
 def test_an_array_is_never_lists_of_neighbours(saved):

@@ -139,6 +139,15 @@ def test_a_path_is_found_among_shuffled_tokens(mask):
     assert (found.path_search, found.steps) == ("found", analyse(mask).steps)
 
 
+def test_a_random_pattern_that_defeats_the_search_still_gets_its_path():
+    mask = shuffled(patterns.bigbird(200))
+    reads = mask.matrix & ~np.eye(200, dtype=bool)
+    assert _search(reads, reads.T, [0] * 200, 500) is None
+    path = analyse(mask, max_branches=500).hamiltonian_path
+    assert sorted(path) == list(range(200))
+    assert all(a in mask[b] for a, b in pairwise(path))
+
+
 def test_blocks_around_too_few_global_tokens_have_no_path():
     blocks = patterns.fixed(120, 10)[0].matrix | patterns.longformer(120, 0, 3).matrix
     assert analyse(Mask(blocks)).obstacles["path"] == Obstacle("cut", (0, 1, 2))

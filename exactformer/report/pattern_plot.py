@@ -1,0 +1,65 @@
+"""An attention pattern as a picture, and as a page."""
+
+from functools import partial
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from exactformer.errors import printable
+from exactformer.report import plots
+from exactformer.report.html import _figure, _page
+from exactformer.report.markup import lines_markup, tag
+from exactformer.report.patterns import Subject, densities, findings, headline
+
+MAX_CELLS = 256
+MAX_MARKED = 64
+"""Past this many tokens, the marks of a path would hide the pattern."""
+COLUMNS = 3
+
+
+def image(subject: Subject, format: str) -> bytes:
+    return plots.render(partial(_draw, subject=subject), format)
+
+
+def page(subject: Subject) -> str:
+    found = subject.analysis
+    body = [
+        tag("h2", subject.title),
+        tag("h3", headline(found), "holds" if any(found.theorems.values()) else "open"),
+        lines_markup(findings(found)),
+        _figure(partial(_draw, subject=subject), "A row reads the columns that are blue."),
+    ]
+    return _page("Pattern report", body)
+
+
+def _draw(figure: Figure, *, subject: Subject) -> None:
+    found = subject.analysis
+    n, p = len(found.cycle[0]), len(found.cycle)
+    rows, columns = -(-p // COLUMNS), min(p, COLUMNS)
+    figure.set_size_inches(1 + 3.8 * columns, 0.9 + 3.8 * rows)
+    path = np.array((found.hamiltonian_path or ()) if n <= MAX_MARKED else (), int)
+    for index, mask in enumerate(found.cycle):
+        axes = figure.add_subplot(rows, columns, index + 1)
+        step, shares = densities(mask, MAX_CELLS)
+        end = step * len(shares) - 0.5
+        shades = np.where(shares > 0, 0.2 + 0.55 * shares, 0)  # One connection is still seen.
+        axes.imshow(
+            shades,
+            cmap="Blues",
+            vmin=0,
+            vmax=1,
+            extent=(-0.5, end, end, -0.5),
+            interpolation="none",
+        )
+        if (here := mask.matrix[path[1:], path[:-1]]).any():
+            size, label = min(8, 130 / n), "" if figure.legends else "the path"
+            axes.plot(path[:-1][here], path[1:][here], "o", color="orange", ms=size, label=label)
+            if label:
+                figure.legend(loc="outside lower center")
+        axes.set(xlim=(-0.5, n - 0.5), ylim=(n - 0.5, -0.5), xlabel="token read", ylabel="token")
+        axes.set_title(f"pattern {index}" if p > 1 else "")
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+        axes.spines[:].set_visible(True)
+    figure.suptitle(printable(subject.title), wrap=True)
