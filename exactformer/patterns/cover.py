@@ -37,7 +37,9 @@ def join_loops(sources: Sequence[int], cover: Cover, attempts: int) -> tuple[int
         if outside := list(members(edges[loop[place]] & ~sum(1 << token for token in loop))):
             source = draw.choice(outside)
             trial = cover | {source: loop[place]}
-            taken = _augment(edges, trial, cover[source], 1 << loop[place - 1], kept=1 << source)
+            # The shortest repair nearly always moves a global token, which only moves the problem.
+            kept = 1 << source | draw.getrandbits(len(edges))
+            taken = _augment(edges, trial, cover[source], 1 << loop[place - 1], kept)
             if not isinstance(taken, Obstacle) and len(after := _loops(trial)) <= len(loops):
                 cover, loops = trial, after
     return tuple(loops[0][1:]) if len(loops) == 1 else None

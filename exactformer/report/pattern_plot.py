@@ -62,4 +62,4 @@ def _draw(figure: Figure, *, subject: Subject) -> None:
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
         axes.spines[:].set_visible(True)
-    figure.suptitle(printable(subject.title), wrap=True)
+    figure.suptitle(printable(subject.title), size=9)

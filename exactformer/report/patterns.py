@@ -21,7 +21,7 @@ THEOREMS = {
     "dense-universality": ("dense", "a full pattern (after Yun et al., 2019)"),
     "sparse-universality": (
         "sparse",
-        "self-loops, a path and finite steps (after Yun et al., 2020)",
+        "self-loops, a path, finite steps (after Yun et al., 2020)",
     ),
     "bigbird": ("BigBird", "a star, whose centre holds no input (Zaheer et al., 2020)"),
 }
