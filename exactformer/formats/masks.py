@@ -11,6 +11,7 @@ from exactformer.arithmetic.real import Real, rational
 from exactformer.errors import InputError, brief, located
 from exactformer.formats.nodes import Node
 from exactformer.formats.numerals import number_sheet, numbers_of, require_width, stored_number
+from exactformer.formats.plain_masks import plain_mask
 from exactformer.formats.saved import Document, Text, name_of, read_saved
 from exactformer.formats.sheets import Line, counts_columns
 from exactformer.model.layers import Attention, Family, Layer
@@ -36,6 +37,9 @@ def load_pattern(path: str) -> Pattern:
 def load_cycle(path: str, note: Note) -> tuple[Mask, ...]:
     """One pattern or several. True means "reads" if the whole diagonal is true, with a `note`."""
     with located(name_of(path)):
+        if (matrix := plain_mask(path)) is not None:
+            _refuse_other_conventions(matrix)
+            return (Mask(matrix),)
         saved = read_saved(path)
         if isinstance(saved, Document) and isinstance(saved.data, dict):
             return (Mask(_neighbours(Node(saved.data))),)
@@ -80,9 +84,6 @@ def _mask(saved: Text | Document, note: Note | None) -> Mask:
 
 
 def _from_text(text: str, allow_words: bool) -> tuple[Matrix, bool]:
-    # Cells of one character share their memory. Neighbours share a comma, hence two rounds.
-    for digit in "0101":
-        text = text.replace(f",{digit}.0,", f",{digit},")
     header, sheet = number_sheet(text)
     if header and set(header.cells) <= {"0", "1"}:
         raise header.error("it could be a header, or a row without its first cell; use JSON")
@@ -124,12 +125,10 @@ def _from_rows(document: Document, allow_words: bool) -> tuple[Matrix, bool]:
         raise InputError(f"a mask is square and not empty; if this is none, {_AS_LISTS}")
     in_words = allow_words and all(row.data[i] is True for i, row in enumerate(rows))
     plain = {bool} if in_words else {int, float}
-    typed = slice(None if document.is_json else 1)  # The entries of an array have one type.
     matrix = np.zeros((len(rows), len(rows)), bool)
     for index, row in enumerate(rows):
-        values = np.array(row.data) if plain.issuperset(map(type, row.data[typed])) else None
-        is_plain = values is not None and ((values == 0) | (values == 1)).all()
-        matrix[index] = values if is_plain else [x.convert(_stored_bit) for x in row.items()]
+        is_plain = plain.issuperset(map(type, row.data)) and {0, 1}.issuperset(row.data)
+        matrix[index] = row.data if is_plain else [x.convert(_stored_bit) for x in row.items()]
     if document.is_json and not in_words and len(rows) == 2 and (matrix.sum(axis=1) == 1).all():
         raise InputError(f"{document.data} could be a mask or lists of neighbours; {_AS_LISTS}")
     return matrix, in_words

@@ -1,10 +1,14 @@
 """Attention patterns, as people save them."""
 
+import io
+import random
+
 import numpy as np
 import pytest
 
 import exactformer as xf
 from exactformer.formats.masks import load_cycle, load_pattern, with_pattern
+from exactformer.formats.plain_masks import plain_mask
 
 MASK = [[1, 0, 1], [0, 0, 0], [1, 1, 0]]
 PATTERN = ((0, 2), (), (0, 1))
@@ -77,6 +81,32 @@ def test_a_true_diagonal_shows_that_true_reads_and_the_user_is_told(saved, conte
 def test_any_other_mask_of_bools_is_refused(saved, content):
     with pytest.raises(xf.InputError, match="ambiguous"):
         load_cycle(saved(content), pytest.fail)
+
+
+def plain_files():
+    mask = np.array([[1, 0, 1, 0], [0, 0, 0, 1], [1, 1, 0, 0], [0, 1, 1, 1]])
+    for fmt, delimiter in [("%d", ","), ("%.1f", ","), ("%d", " "), ("%.1f", ";"), ("%d", "\t")]:
+        np.savetxt(stream := io.BytesIO(), mask, fmt, delimiter)
+        yield stream.getvalue()
+    rows = [",".join(map(str, row)) for row in mask]
+    yield "\r\n".join(["0,1,2,3", *rows]).encode()
+    yield "\n".join([",0,1,2,3", *(f"{i},{row}" for i, row in enumerate(rows))]).encode()
+    for array in (mask.astype(np.uint8), np.asfortranarray(mask, ">f4")):
+        np.save(stream := io.BytesIO(), array)
+        yield stream.getvalue()
+
+
+@pytest.mark.parametrize("content", list(plain_files()), ids=len)
+def test_the_shortcut_reads_a_file_as_the_general_reader_does_or_declines_it(saved, content):
+    assert plain_mask(saved(content)) is not None
+    draw, damaged = random.Random(0), [content, content + content, content[:-3]]
+    for _ in range(80):
+        place = draw.randrange(len(content))
+        byte, cut = draw.choice(b"0112,. \n\1"), draw.choice([0, 1, 1])
+        damaged.append(content[:place] + bytes([byte]) + content[place + cut :])
+    for path in map(saved, damaged):
+        if (matrix := plain_mask(path)) is not None:
+            assert load_pattern(path) == tuple(tuple(np.flatnonzero(row)) for row in matrix)
 
 
 def test_an_array_is_never_lists_of_neighbours(saved):
