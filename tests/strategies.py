@@ -5,6 +5,8 @@ from fractions import Fraction
 
 from hypothesis import strategies as st
 
+from exactformer import Real
+
 HARDMAXES = ("average-hardmax", "leftmost-hardmax", "rightmost-hardmax")
 SCORINGS = (*HARDMAXES, "softmax")
 
@@ -118,7 +120,7 @@ def varied(draw, cases, kernels=("identity", "1+relu"), numbers=RATIONALS):
             sizes = {len(weight[0]) for weight in weights}
             kind = draw(matrices(2, *sizes, numbers)) if len(sizes) == 1 else None
         if kind:
-            positive = kind != "identity" and Fraction(layer.get("scale", 1)) > 0
+            positive = kind != "identity" and Real(layer.get("scale", 1)) > 0
             normalised = positive and draw(st.booleans())
             layer |= {"features": kind, "scoring": "normalised-kernel" if normalised else "kernel"}
         for head in layer["heads"]:

@@ -13,6 +13,7 @@ PACKAGE = Path(xf.__file__).parent
 LEVELS = [
     "arithmetic",
     "model",
+    "patterns",
     "engine",
     "certificates",
     "symbolic",

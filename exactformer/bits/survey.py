@@ -17,7 +17,6 @@ from exactformer.claims.statements import forall
 from exactformer.engine.forward import Trace, forward
 from exactformer.engine.inputs import Input, embed
 from exactformer.engine.run import Run
-from exactformer.model.layers import Family
 
 MAX_INPUTS = 50_000
 """A larger domain is surveyed on a few evenly spaced inputs only."""
@@ -69,7 +68,7 @@ def survey(instance: Instance, *, briefly: bool) -> Survey:
     whole = outputs is not None and len(inputs) == domain.size
     # A family's idle members are skipped, so that their numbers are not seen.
     # And a norm takes other steps over the reals than under rounding.
-    skips = any(isinstance(x, Family) for model in instance.models for x in model.layers)
+    skips = any(model.has_family for model in instance.models)
     return Survey(
         inputs=len(inputs),
         magnitudes=_magnitudes([x for x in traces if x.model is instance.models[0]]),

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from itertools import count
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -19,9 +21,11 @@ from exactformer.claims.results import Result
 from exactformer.claims.statements import Statement, WithMargins
 from exactformer.engine.inputs import as_input
 from exactformer.engine.run import NoAnswer, Run, run
+from exactformer.engine.runs import rough_lead
 from exactformer.errors import InputError, Undecided, brief
 from exactformer.model.model import Model, Token
 
+MAX_FINE_MARGINS = 4096
 _KINDS = {Real: "a number", str: "a string", bool: "a bool", tuple: "a list"}
 
 
@@ -114,6 +118,12 @@ class Against:
         labels = self.model.readout.labels if self.model.readout else None
         return any(isinstance(x, str) and spelled(x) is not None for x in labels or ())
 
+    @cached_property
+    def _shortest_rough(self) -> float:
+        """From this length on there are so many inputs that a margin is taken from float64."""
+        size = self._vocabulary.size
+        return next(n for n in count() if size**n > MAX_FINE_MARGINS) if size > 1 else inf
+
     def _statement(self, length: int) -> Statement:
         domain = domains.assignments({"tokens": self._sequences(length)})
         values = {} if self.tolerance is None else {"tolerance": self.tolerance}
@@ -159,7 +169,9 @@ class Against:
         sides = (repr(found), repr(wanted)) if self._look_alike else (found, wanted)
         if column is None:
             return Measured("==", sides, f"{about}, which is no label of the model", None)
-        return Measured("==", sides, about, _lead(run, index, column))
+        rough = _typed(found) == _typed(wanted) and len(run.labels) >= self._shortest_rough
+        lead = rough_lead(run, self.model.first_input_row + index) if rough else None
+        return Measured("==", sides, about, _lead(run, index, column) if lead is None else lead)
 
     def _same_number(self, run: Run, index: int, output: Any, wanted: Real) -> Condition:
         found = Real(run.labels[index])

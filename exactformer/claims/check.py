@@ -29,6 +29,7 @@ from exactformer.claims.spread import Resources, Spread
 from exactformer.claims.theorems import Theorem
 from exactformer.engine.departure import Comparison, compare_with_exact
 from exactformer.errors import InputError, Undecided, brief, located
+from exactformer.fast_paths import CROSS_CHECKS
 
 MAX_INPUTS_COMPARED = 512
 
@@ -41,6 +42,7 @@ def check(
     method: str = "auto",
     sample: int | None = None,
     seed: int = 0,
+    cross_check: int = CROSS_CHECKS,
     budget: Budget | None = None,
     progress: Progress | None = None,
     jobs: int = 1,
@@ -52,7 +54,7 @@ def check(
     if not isinstance(claim, Claim):
         raise InputError(f"check takes one claim, such as proof['name'], not {brief(claim)}")
     numbers, budget = arithmetic_named(arithmetic), budget or Budget()
-    plan = plan_for(claim, method, sample, seed, progress)
+    plan = replace(plan_for(claim, method, sample, seed, progress), cross_check=cross_check)
     resources = Resources(jobs=jobs, scheduler=scheduler, checkpoint=checkpoint, timeout=timeout)
     with located(claim.id):
         settings = settings_of(claim, parameters or {})

@@ -13,7 +13,7 @@ from exactformer.arithmetic.rigorous import EXACT
 from exactformer.budget import current_budget
 from exactformer.claims.boxes import Box, Cover
 from exactformer.claims.conditions import Condition
-from exactformer.claims.domains import Digits
+from exactformer.claims.domains import Digits, Domain, as_domain
 from exactformer.claims.fingerprints import FingerprintJudge, share_a_fingerprint
 from exactformer.claims.instance import Case, Instance, Observation
 from exactformer.claims.judges import DistinctJudge, Failure, Judge, Tag, judge_for
@@ -34,6 +34,8 @@ class Plan:
     method: str = "auto"
     sample: int | None = None
     seed: int = 0
+    cross_check: int = 0
+    """How many of the cases that passed are run again by the plain pass."""
     enumerate_up_to: int = 50_000
     """Enumeration rests on less than a reduction does, so `auto` prefers it while it is cheap."""
     progress: Progress = lambda done, total: None
@@ -46,6 +48,8 @@ class Plan:
             raise unknown("method", self.method, METHODS)
         if self.sample is not None and (self.sample < 1 or self.method != "auto"):
             raise InputError("a sample has at least 1 input, and takes no other method")
+        if type(self.cross_check) is not int or self.cross_check < 0:
+            raise InputError(f"--cross-check is 0 or more inputs, not {brief(self.cross_check)}")
 
 
 def decide(instance: Instance, arithmetic: Arithmetic, plan: Plan) -> Outcome:
@@ -66,9 +70,7 @@ def confirmed(
     """What the plain pass finds wrong with these cases, if anything."""
     if len(cases) == 2 and _same_case(*cases):
         raise InputError(f"the domain lists {brief(cases[0])} twice, which collides with itself")
-    # Balls speak of the network over the reals, so their findings are replayed exactly.
-    replaying = EXACT if arithmetic.kind == "real" else arithmetic
-    failure, _ = _test(instance, cases, replaying, plain=True)
+    failure, _ = _test(instance, cases, _replaying(arithmetic), plain=True)
     if failure is None:
         return None
     cause, inputs = failure.cause, instance.inputs(failure.tags)
@@ -176,7 +178,9 @@ class _Trial:
                     self.judge.decided = tried
                     return self.refutation([case])
             if not tried:
-                return self.issue("verified", self.domain.size)
+                cases = map(self.domain.element, self.rechecked(self.domain))
+                agreed = self.cross_check(enumerate(cases))
+                return self.issue("verified", self.domain.size, cross_checked=agreed)
             obstacle = "a step of its argument does not go through, yet no input tried there fails"
         except Unfit as unfit:
             obstacle = str(unfit)
@@ -204,7 +208,7 @@ class _Trial:
 
     def search(self, sweep: Sweep) -> list[Digits]:
         """The first case that fails, or the first two that collide. If none, all were judged."""
-        self.judge = sweep.judge()
+        self.judge = sweep.judge(self.watched(sweep))
         last = self.gather(sweep)
         failing = self.collision(sweep)
         if failing or last.ending == "failure":
@@ -297,7 +301,36 @@ class _Trial:
                 "the claim states something else when it is given the same input again; "
                 "does it read an iterator that was made outside it, and is now used up?"
             )
-        return self.issue(verdict, sweep.count, values=self.judge.summary())
+        values = self.judge.summary()
+        agreed = self.cross_check((i, sweep.cases([i])[0]) for i in self.watched(sweep))
+        return self.issue(verdict, sweep.count, values=values, cross_checked=agreed)
+
+    def rechecked(self, domain: Domain) -> Iterator[Digits]:
+        count = min(self.plan.cross_check, domain.size) if self.instance.models else 0
+        return domain.sample(count, self.plan.seed)
+
+    def watched(self, sweep: Sweep) -> list[int]:
+        return [index for (index,) in self.rechecked(as_domain(range(sweep.count)))]
+
+    def cross_check(self, cases: Iterable[tuple[int, Case]]) -> int:
+        """How many of these cases, which have passed, the plain pass can decide too."""
+        agreed = 0
+        for tag, case in cases:
+            self.plan.interrupt()
+            try:
+                (seen,) = self.instance.observe([case], _replaying(self.arithmetic), plain=True)
+                if isinstance(seen, Undecided):
+                    continue
+                agrees = not isinstance(seen, Exception) and self.judge.agrees(tag, seen)
+            except Undecided:
+                continue
+            if not agrees:
+                raise Undecided(
+                    f"the plain pass disagrees with the fast one on {brief(case)}; unless the "
+                    "claim's own functions vary from call to call, that is a bug in exactformer"
+                )
+            agreed += 1
+        return agreed
 
     def refutation(self, cases: Sequence[Case], digits: Sequence[Digits] = ()) -> Outcome:
         found = confirmed(self.instance, self.arithmetic, cases)
@@ -310,7 +343,13 @@ class _Trial:
     def issue(self, verdict: Verdict, count: int, **details: Any) -> Outcome:
         if self.arithmetic.kind == "estimate" and verdict != "undecided":
             verdict = "estimated-false" if verdict == "refuted" else "estimated-true"
+        details["fast_paths"] = sorted(self.judge.fast_paths)
         return Outcome(verdict=verdict, method=self.method, inputs_checked=count, **details)
+
+
+def _replaying(arithmetic: Arithmetic) -> Arithmetic:
+    """Balls speak of the network over the reals, so their findings are replayed exactly."""
+    return EXACT if arithmetic.kind == "real" else arithmetic
 
 
 def _same_case(one: Case, other: Case) -> bool:

@@ -5,15 +5,18 @@ import random
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
 from math import prod
 from numbers import Integral
+from operator import call
 from typing import Any
 
 from flint import fmpz
 
+from exactformer.arithmetic.real import Real
 from exactformer.errors import InputError, brief
 
 Digits = tuple[int, ...]
@@ -27,11 +30,19 @@ class Domain:
     radices: Digits
     element: Callable[[Digits], Any]
     """Takes a digit below each radix. Smaller digits should give simpler elements."""
+    frozen: bool = False
+    """Whether it is known that no element holds anything that could be changed."""
 
     @cached_property
     def size(self) -> int:
         _require_countable(sum(radix.bit_length() for radix in self.radices))
         return int(prod(fmpz(radix) ** count for radix, count in Counter(self.radices).items()))
+
+    @cached_property
+    def remembered(self) -> Callable[[Digits], Any]:
+        """`element`, for a part that recurs in a larger domain."""
+        small = self.frozen and len(self.radices) <= 16
+        return lru_cache(maxsize=1024)(self.element) if small else self.element
 
     def digits(self, index: int) -> Digits:
         return _digits(index, self.radices)
@@ -66,7 +77,13 @@ def as_domain(values: Any) -> Domain:
     items = as_items(values)
     # len() stops at 2^63, and a range need not.
     size = (items[-1] - items[0]) // items.step + 1 if isinstance(items, range) else len(items)
-    return Domain((size,), lambda digits: items[digits[0]])
+    return Domain((size,), lambda digits: items[digits[0]], _is_frozen(items))
+
+
+def _is_frozen(value: Any) -> bool:
+    if type(value) is tuple:
+        return all(map(_is_frozen, value))
+    return type(value) in (int, str, bool, range, Fraction, Real)
 
 
 def as_items(values: Any) -> Sequence[Any]:
@@ -85,19 +102,27 @@ def _listable(items: Sequence[Any]) -> Sequence[Any]:
 
 def product(parts: Sequence[Domain], combine: Callable[[list[Any]], Any]) -> Domain:
     _listable(range(sum(len(part.radices) for part in parts)))
-    spans = list(pairwise(accumulate((len(part.radices) for part in parts), initial=0)))
+    ends = accumulate((len(part.radices) for part in parts), initial=0)
+    spans = [slice(start, end) for start, end in pairwise(ends)]
+    getters = [part.remembered for part in parts]
 
     def element(digits: Digits) -> Any:
-        pairs = zip(parts, spans, strict=True)
-        return combine([part.element(digits[start:end]) for part, (start, end) in pairs])
+        return combine(list(map(call, getters, map(digits.__getitem__, spans))))
 
-    return Domain(tuple(radix for part in parts for radix in part.radices), element)
+    frozen = combine is tuple and all(part.frozen for part in parts)
+    return Domain(tuple(radix for part in parts for radix in part.radices), element, frozen)
 
 
 def assignments(domains: Mapping[Any, Any]) -> Domain:
     """Every dict that gives each key an element of its domain."""
     parts = [as_domain(values) for values in domains.values()]
     return product(parts, lambda values: dict(zip(domains, values, strict=True)))
+
+
+def cases(variables: Mapping[str, Any]) -> Domain:
+    """Assignments to a claim's variables. The dict is unpacked into arguments, so it is safe."""
+    parts = {name: as_domain(values) for name, values in variables.items()}
+    return replace(assignments(parts), frozen=all(part.frozen for part in parts.values()))
 
 
 def functions(keys: Sequence[Any], values: Sequence[Any] | Domain) -> Domain:
@@ -132,7 +157,7 @@ def _ragged(entry: Domain, lengths: Sequence[int]) -> Domain:
         indices = _digits(digits[0] - starts[which], (entry.size,) * lengths[which])
         return tuple(entry.element(entry.digits(index)) for index in indices)
 
-    return Domain((starts[-1],), element)
+    return Domain((starts[-1],), element, entry.frozen)
 
 
 def permutations(values: Sequence[Any]) -> Domain:
@@ -143,4 +168,4 @@ def permutations(values: Sequence[Any]) -> Domain:
         remaining = list(items)
         return tuple(remaining.pop(digit) for digit in digits)
 
-    return Domain(tuple(range(len(items), 0, -1)), element)
+    return Domain(tuple(range(len(items), 0, -1)), element, _is_frozen(items))

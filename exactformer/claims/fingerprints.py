@@ -2,13 +2,12 @@
 repeated fingerprint need an exact look."""
 
 from base64 import b64decode, b64encode
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
-from itertools import repeat
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpz
+from flint import fmpq, nmod
 
 from exactformer.arithmetic.real import Real, rational
 from exactformer.claims.instance import Observation
@@ -26,8 +25,10 @@ class Irrational(Exception):
 class FingerprintJudge(Judge[int]):
     """Keeps fingerprints, and finds no collision itself: ask it for `suspects`."""
 
-    def __init__(self) -> None:
+    def __init__(self, watched: Iterable[int] = ()) -> None:
+        """It can be asked whether it `agrees` about the `watched` cases."""
         super().__init__()
+        self._watched: dict[int, list[int]] = {case: [] for case in watched}
         self.table = Repeats()
         self._prints: list[int] = []
         self._cases: list[int] = []
@@ -37,48 +38,18 @@ class FingerprintJudge(Judge[int]):
         self._only_numbers = True
         self._extremes: list[fmpq] = []
 
-    def see_rationals(
-        self, cases: Sequence[int], numerators: Sequence[int | fmpz], denominator: int = 1
-    ) -> None:
-        """As `see` for each case, where all give equally many values, listed case by case."""
-        each, rest = divmod(len(numerators), len(cases))
-        if rest or not each or denominator < 1:
-            raise ValueError("each case needs equally many values, over a positive denominator")
-        self.decided += len(cases)
-        self._note_stated(cases[0], each)
-        self._cases += cases
-        self._counts += repeat(each, len(cases))
-        self._add_rationals(numerators, denominator)
-
     def _examine(self, tag: int, values: Sequence[Any]) -> Failure[int] | None:
         numbers = [_rational(value) for value in values if type(value) is Real]
-        if len(numbers) < len(values):
+        if len(numbers) == len(values):
+            self._prints += map(_residue, numbers)
+            self._widen(numbers)
+        else:
             self._prints += list(map(_fingerprint, values))
             self._only_numbers = False
             self._kinds.update(kinds_in(tuple(values)))
-        elif numbers:
-            self._add_numbers(numbers)
         self._cases.append(tag)
         self._counts.append(len(values))
         return None
-
-    def _add_numbers(self, numbers: list[fmpq]) -> None:
-        denominator = numbers[0].q
-        if all(x.q == denominator for x in numbers):
-            self._add_rationals([x.p for x in numbers], int(denominator))
-        else:
-            self._prints += map(_residue, numbers)
-            self._widen(numbers)
-
-    def _add_rationals(self, numerators: Sequence[int | fmpz], denominator: int) -> None:
-        if denominator == 1:
-            self._prints += [int(p % PRIME) for p in numerators]
-        elif denominator % PRIME:
-            inverse = pow(denominator, -1, PRIME)
-            self._prints += [int(p % PRIME) * inverse % PRIME for p in numerators]
-        else:
-            self._prints += [_residue(fmpq(p, denominator)) for p in numerators]
-        self._widen([fmpq(extreme(numerators), denominator) for extreme in (min, max)])
 
     def _widen(self, numbers: list[fmpq]) -> None:
         if numbers := numbers + self._extremes:
@@ -97,11 +68,20 @@ class FingerprintJudge(Judge[int]):
 
     def absorb(self, findings: Findings) -> None:
         prints, cases, counts = (_words(findings[x]) for x in ("fingerprints", "cases", "counts"))
-        self.table.add(prints, np.repeat(cases, counts.astype(np.intp)))
+        owners = np.repeat(cases, counts.astype(np.intp))
+        self.table.add(prints, owners)
+        for case in self._watched.keys() & cases.tolist():
+            self._watched[case] = prints[owners == case].tolist()
         self._kinds.update(findings["kinds"])
         self._only_numbers &= findings["only_numbers"]
         self._widen(list(map(fmpq, findings["extremes"])))
         super().absorb(findings)
+
+    def agrees(self, tag: int, observation: Sequence[Any]) -> bool:
+        try:
+            return self._watched[tag] == list(map(_fingerprint, observation))
+        except Irrational:
+            return False
 
     def suspects(self) -> Iterator[list[tuple[int, int]]]:
         """Pairs of cases that share a fingerprint: all up to some case, and then ever more."""
@@ -152,8 +132,10 @@ def _rational(value: Real) -> fmpq:
 
 
 def _residue(x: fmpq) -> int:
-    top, bottom = int(x.p % PRIME), int(x.q % PRIME)
-    return top * pow(bottom, -1, PRIME) % PRIME if bottom else PRIME
+    try:
+        return int(nmod(x, PRIME))
+    except ZeroDivisionError:
+        return PRIME
 
 
 def _packed(numbers: Sequence[int]) -> str:

@@ -5,19 +5,26 @@ from collections import defaultdict
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from exactformer.arithmetic.base import Arithmetic
+from exactformer.arithmetic.real import Real
+from exactformer.arithmetic.rigorous import EXACT
 from exactformer.claims.conditions import as_operand, stated_by
 from exactformer.claims.reduction import Reduction, Unfit
 from exactformer.claims.statements import Distinct, Lookup, Statement
-from exactformer.engine.forward import Trace, batch_size, forward
-from exactformer.engine.inputs import Input, as_input, embed
+from exactformer.engine.forward import batch_size
+from exactformer.engine.inputs import Batch, Input, as_input, embed_snapshots, snapshot
+from exactformer.engine.lane_runs import suits_lanes
 from exactformer.engine.run import NoAnswer, Run
+from exactformer.engine.runs import Runs
 from exactformer.errors import InputError, Undecided, brief
 from exactformer.model.model import Model
+
+MAX_BATCH = 8192
 
 Case = Mapping[str, Any]
 """A value for each of the statement's variables."""
@@ -70,33 +77,47 @@ class Instance:
         return inputs
 
     def batch_size(self, arithmetic: Arithmetic) -> int:
-        """Judged by the first case and the last, as inputs of varying length grow in between."""
+        """How many cases one whole pass should take."""
+        rows = 1 if self.models and self.only_row is not None else None
+        sizes = [batch_size(m, n, arithmetic, rows) for m, n in product(self.models, self._lengths)]
+        return min([MAX_BATCH, *sizes])
+
+    def cases_at_once(self, arithmetic: Arithmetic) -> int:
+        """How many cases to observe together. Lanes take more than a whole pass does."""
+        wide = all(suits_lanes(m, n) for m, n in product(self.models, self._lengths))
+        return MAX_BATCH if wide and arithmetic is EXACT else self.batch_size(arithmetic)
+
+    @cached_property
+    def _lengths(self) -> list[int]:
+        """Of the first case's input and the last's, as inputs of varying length grow in between."""
         domain = self.statement.domain
         last = domain.element(tuple(radix - 1 for radix in domain.radices))
-        rows = 1 if self.models and self.only_row is not None else None
-        lengths = map(len, self.inputs([*self.first_cases(1), last]))
-        sizes = [batch_size(m, length, arithmetic, rows) for length in lengths for m in self.models]
-        return min([8192, *sizes])
+        return list(map(len, self.inputs([*self.first_cases(1), last])))
 
     def observe(
         self, cases: Sequence[Case], arithmetic: Arithmetic, *, plain: bool = False
     ) -> Iterator[Observation]:
-        inputs = self.inputs(cases)
+        shares: list[list[tuple[Runs, int]]] = [[] for _ in cases]
+        for model, indices, batch in self._batches(cases):
+            runs = Runs(model, batch, arithmetic, self.only_row, plain)
+            for place, index in enumerate(indices):
+                shares[index].append((runs, place))
+        for case, share in zip(cases, shares, strict=True):
+            try:
+                yield self._read([runs[place] for runs, place in share], case)
+            except (NoAnswer, Undecided) as obstacle:
+                yield obstacle
+
+    def _batches(self, cases: Sequence[Case]) -> Iterator[tuple[Model, list[int], Batch]]:
+        """For each model, the cases whose inputs have one length."""
+        if (input_of := self.statement.input) is None:
+            return
+        inputs = [snapshot(self.models[0], input_of(**self._own_copy(case))) for case in cases]
         by_length = defaultdict(list)
         for index, each in enumerate(inputs):
             by_length[len(each)].append(index)
-        shares: list[list[tuple[Trace, int]]] = [[] for _ in cases]
-        for model in self.models:
-            for indices in by_length.values():
-                batch = embed(model, [inputs[index] for index in indices])
-                trace = forward(model, batch, arithmetic, only_row=self.only_row, plain=plain)
-                for place, index in enumerate(indices):
-                    shares[index].append((trace, place))
-        for case, share in zip(cases, shares, strict=True):
-            try:
-                yield self._read([Run(*each) for each in share], case)
-            except (NoAnswer, Undecided) as obstacle:
-                yield obstacle
+        for model, indices in product(self.models, by_length.values()):
+            yield model, indices, embed_snapshots(model, [inputs[index] for index in indices])
 
     def _read(self, runs: Sequence[Run], case: Case) -> Sequence[Any]:
         observe = partial(self.statement.observe, *runs, **self._own_copy(case))
@@ -105,11 +126,12 @@ class Instance:
         values = observe()
         if isinstance(values, str) or not isinstance(values, Sequence | Generator):
             raise InputError(f"of must give a list of values, not {brief(values)}")
-        return [as_operand(value) for value in values]
+        return [value if type(value) is Real else as_operand(value) for value in values]
 
     def _own_copy(self, case: Case) -> Case:
         """A function that sorts or pops its argument must not change what the next one is given."""
-        return case if isinstance(self.statement, Lookup) else _copied(case)
+        safe = self.statement.domain.frozen or isinstance(self.statement, Lookup)
+        return case if safe else _copied(case)
 
 
 def _copied(value: Any) -> Any:

@@ -13,6 +13,7 @@ from exactformer.claims.margins import Least, Measured
 from exactformer.claims.statements import Distinct, Statement
 from exactformer.engine.run import NoAnswer
 from exactformer.errors import InputError, Undecided
+from exactformer.fast_paths import FastPath
 
 Tag = TypeVar("Tag")
 Findings = dict[str, Any]
@@ -35,6 +36,7 @@ class Judge(Generic[Tag]):
         """The first case that gave the most conditions or values, and how many."""
         self.open_question: str | None = None
         """Why the first undecided case is undecided."""
+        self.fast_paths: set[FastPath] = set()
 
     def see(self, tag: Tag, observation: Observation) -> Failure[Tag] | None:
         if isinstance(observation, NoAnswer):
@@ -52,15 +54,25 @@ class Judge(Generic[Tag]):
         return failure
 
     def findings(self) -> Findings:
-        return {"decided": self.decided, "fullest": self.fullest, "open": self.open_question}
+        return {
+            "decided": self.decided,
+            "fullest": self.fullest,
+            "open": self.open_question,
+            "fast_paths": sorted(self.fast_paths),
+        }
 
     def absorb(self, findings: Findings) -> None:
         """Go on as if it had seen the cases of another judge, which come after its own."""
         self.decided += findings["decided"]
+        self.fast_paths.update(findings["fast_paths"])
         if findings["fullest"]:
             self._note_stated(*findings["fullest"])
         if findings["open"] is not None:
             self._leave_open(findings["open"])
+
+    def agrees(self, tag: Tag, observation: Sequence[Any]) -> bool:
+        """Whether another pass on a case that it has passed gave what it should."""
+        return all(condition.violation() is None for condition in observation)
 
     def finish(self) -> Failure[Tag] | None:
         """Called once, after the last observation."""
@@ -138,6 +150,9 @@ class DistinctJudge(Judge[Tag]):
             if key is not None and (earlier := self._by_key.setdefault(key, here)) != here:
                 return self._collision(earlier, here)
         return None
+
+    def agrees(self, tag: Tag, observation: Sequence[Any]) -> bool:
+        return equal(tuple(value for value, case, _ in self._seen if case == tag), (*observation,))
 
     def finish(self) -> Failure[Tag] | None:
         require_one_kind(self._kinds)

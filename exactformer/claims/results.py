@@ -42,6 +42,9 @@ class Outcome:
     reason: str | None = None
     """Why it is undecided."""
     values: Mapping[str, Any] = field(default_factory=dict)
+    fast_paths: Sequence[str] = ()
+    cross_checked: int = 0
+    """On how many inputs the plain pass was run too, and agreed."""
     certificate: Certificate | None = field(default=None, repr=False)
     assumes: Sequence[str] = ()
     """The steps from what was proved to the claim's prose that no machine has checked."""

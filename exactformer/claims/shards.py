@@ -1,6 +1,7 @@
 """The cases of a sweep are numbered. A shard is a range of them, and is judged on its own."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -11,12 +12,15 @@ from exactformer.claims.domains import Digits
 from exactformer.claims.fingerprints import FingerprintJudge, Irrational
 from exactformer.claims.instance import Case, Instance, Observation
 from exactformer.claims.judges import Findings, Judge, MarginJudge
-from exactformer.claims.statements import Distinct, WithMargins
-from exactformer.errors import Undecided
+from exactformer.claims.lookups import Screen
+from exactformer.claims.statements import Distinct, Lookup, WithMargins
+from exactformer.errors import InputError, Undecided
+from exactformer.fast_paths import recording
 
 FIRST_BATCH = 4
 GROWTH = 16
 """Shards grow by this factor from the first batch, since most false claims fail at once."""
+SCREENED_AT_ONCE = 1 << 16
 
 Ending = Literal["finished", "failure", "error", "irrational", "undecided"]
 Interrupt = Callable[[], None]
@@ -44,26 +48,57 @@ class Sweep:
     """Of the sample. If there is none, the cases are the domain's first `count`."""
 
     def tally(self, shard: range, interrupt: Interrupt) -> Tally:
+        with recording() as taken:
+            judge = self.judge()
+            stop, ending, reason = self._judged(judge, shard, interrupt)
+        judge.fast_paths |= taken
+        return Tally(shard.start, stop, judge.findings(), ending, reason)
+
+    def _judged(
+        self, judge: Judge[int], shard: range, interrupt: Interrupt
+    ) -> tuple[int, Ending, str]:
         """The one loop over cases."""
-        judge, stop = self.judge(), shard.start
+        stop = shard.start
         try:
-            for index, observation in self.observed(shard, interrupt):
+            for passed in self._screened(shard, interrupt):
+                judge.decided, stop = judge.decided + passed, stop + passed
+            for index, observation in self.observed(range(stop, shard.stop), interrupt):
                 if judge.see(index, observation):
-                    return Tally(shard.start, stop, judge.findings(), "failure")
+                    return stop, "failure", ""
                 stop = index + 1
         except Undecided as question:
-            return Tally(shard.start, stop, judge.findings(), "undecided", str(question))
+            return stop, "undecided", str(question)
         except Irrational:
-            return Tally(shard.start, stop, judge.findings(), "irrational")
+            return stop, "irrational", ""
         except (Exception, SystemExit) as error:  # The core runs that case again, to raise it.
-            return Tally(shard.start, stop, judge.findings(), "error", repr(error))
-        return Tally(shard.start, stop, judge.findings())
+            return stop, "error", repr(error)
+        return stop, "finished", ""
 
-    def judge(self) -> Judge[int]:
+    def _screened(self, shard: range, interrupt: Interrupt) -> Iterator[int]:
+        """How many cases pass the screen, batch after batch, until one does not."""
+        # The first case is observed, to see that the claim states something.
+        if not shard.start or len(shard) <= FIRST_BATCH or self.screen is None:
+            return
+        for start in range(shard.start, shard.stop, SCREENED_AT_ONCE):
+            interrupt()
+            batch = range(start, min(start + SCREENED_AT_ONCE, shard.stop))
+            yield (passed := self.screen.passed(batch, self.arithmetic))
+            if passed < len(batch):
+                return
+
+    @cached_property
+    def screen(self) -> Screen | None:
+        statement, models = self.instance.statement, self.instance.models
+        if isinstance(statement, Lookup) and self.seed is None and self.count < 1 << 62:
+            with suppress(InputError):
+                return Screen(models[0], statement.table)
+        return None
+
+    def judge(self, watched: Sequence[int] = ()) -> Judge[int]:
         statement = self.instance.statement
         if isinstance(statement, WithMargins):
             return MarginJudge()
-        return FingerprintJudge() if isinstance(statement, Distinct) else Judge()
+        return FingerprintJudge(watched) if isinstance(statement, Distinct) else Judge()
 
     def observed(
         self, indices: Sequence[int], interrupt: Interrupt
@@ -107,7 +142,7 @@ class Sweep:
 
     @cached_property
     def batch_size(self) -> int:
-        return self.instance.batch_size(self.arithmetic)
+        return self.instance.cases_at_once(self.arithmetic)
 
 
 Tallies = Generator[Tally, None, None]
@@ -117,8 +152,9 @@ Schedule = Callable[[Sweep], Tallies]
 
 def in_turn(sweep: Sweep, interrupt: Interrupt, start: int = 0) -> Tallies:
     """One batch after another, in this process."""
-    size = FIRST_BATCH
+    size, largest = FIRST_BATCH, sweep.batch_size
     while start < sweep.count:
-        shard = range(start, min(start + min(size, sweep.batch_size), sweep.count))
+        shard = range(start, min(start + min(size, largest), sweep.count))
         yield sweep.tally(shard, interrupt)
         start, size = shard.stop, GROWTH * (shard.stop - start)
+        largest = SCREENED_AT_ONCE if start < sweep.count and sweep.screen else largest

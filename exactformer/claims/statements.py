@@ -46,7 +46,7 @@ def forall(
     `input(**variables)` is what the model is run on. A claim about formulas alone has no model, no
     `input` and no `run`. `values` are named numbers, or lists of them, for the report.
     """
-    return ForAll(domains.assignments(variables), input, holds, _reported(values))
+    return ForAll(domains.cases(variables), input, holds, _reported(values))
 
 
 def distinct(
@@ -57,7 +57,7 @@ def distinct(
     **variables: Any,
 ) -> Statement:
     """`of(run, **variables)` is a list of values. Within and across these lists, all differ."""
-    return Distinct(domains.assignments(variables), input, of, _reported(values))
+    return Distinct(domains.cases(variables), input, of, _reported(values))
 
 
 def _reported(values: Mapping[str, Any] | None) -> dict[str, Any]:

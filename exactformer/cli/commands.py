@@ -1,6 +1,7 @@
 """What the commands do. Each returns its exit status."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -17,7 +18,7 @@ from exactformer.cli import targets
 from exactformer.cli.against import Request, prepare
 from exactformer.cli.outputs import Outputs
 from exactformer.cli.progress import working
-from exactformer.engine.forward import forward
+from exactformer.engine.forward import quick_forward
 from exactformer.engine.inputs import embed
 from exactformer.errors import InputError, located
 from exactformer.formats.inputs import load_input
@@ -78,6 +79,7 @@ def check(
 
     def each(claim: Claim, grid: Sequence[Settings], progress: Progress) -> Iterator[Result]:
         plan = plan_for(claim, method, sample, seed, progress)
+        plan = replace(plan, cross_check=options["cross_check"])
         for settings in grid:
             result = checked(claim, settings, numbers, spread.plan(plan, claim, settings), budget)
             yield against.explained(result) if against else result
@@ -174,7 +176,7 @@ def run(
         model = with_pattern(model, load_pattern(mask_file))
     batch = embed(model, [load_input(input_file, model)])
     with located(model_file), spending(budget):
-        document = describe_pass(forward(model, batch, numbers), with_trace=with_trace)
+        document = describe_pass(quick_forward(model, batch, numbers), with_trace=with_trace)
         if as_json:
             print(dumps(document))
         else:

@@ -13,6 +13,7 @@ from exactformer.cli import approximate, importing, pattern, train
 from exactformer.cli import options as o
 from exactformer.cli.blame import explain
 from exactformer.errors import Undecided, printable
+from exactformer.fast_paths import CROSS_CHECKS
 
 app = typer.Typer(
     help="Check Transformer constructions in exact arithmetic.",
@@ -52,6 +53,7 @@ def check(
     method: o.Method = "auto",
     sample: o.Sample = None,
     seed: o.Seed = 0,
+    cross_check: o.CrossCheck = CROSS_CHECKS,
     jobs: o.Jobs = 1,
     scheduler: o.Scheduler = None,
     checkpoint: o.Checkpoint = None,
@@ -80,6 +82,7 @@ def check(
         method=method,
         sample=sample,
         seed=seed,
+        cross_check=cross_check,
         budget=Budget(bits=max_bits, inputs=max_inputs, layers=max_layers, branches=max_branches),
     )
 

@@ -74,7 +74,8 @@ Trace = Annotated[bool, _option("--trace", None, "Show scores, choices, margins 
 
 Method = Annotated[str, _option("--method", "NAME", "auto, enumeration or reduction.")]
 Sample = Annotated[int | None, _option("--sample", "N", "Try N random inputs, not all.")]
-Seed = Annotated[int, _option("--seed", "N", "The seed of the sample.")]
+Seed = Annotated[int, _option("--seed", "N", "The seed of the sample and the cross-check.")]
+CrossCheck = Annotated[int, _option("--cross-check", "N", "Run N inputs by the plain pass too.")]
 Margin = Annotated[int, _option("--margin", "N", "How many widths past the least to check.")]
 
 Jobs = Annotated[int, _option("--jobs", "N", "Share long sweeps among N processes.")]

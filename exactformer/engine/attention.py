@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exactformer.arithmetic.base import Array, Indices, Mask
+from exactformer.arithmetic.base import UNKNOWN, Array, Indices, Mask, Orders
 from exactformer.engine.linear import Algebra, require_room
 from exactformer.engine.rowwise import feature_map, rotate
 from exactformer.engine.sequence import on_edges, project
@@ -17,11 +17,12 @@ from exactformer.engine.weighting import (
     hardmax,
     multiplied,
     rank,
+    rank_by_sign,
     softmax,
     sparsemax,
     weighted,
 )
-from exactformer.errors import located
+from exactformer.fast_paths import take
 from exactformer.model.layers import HARDMAXES, Attention, Head
 from exactformer.model.patterns import Pattern, rows_read
 
@@ -37,6 +38,8 @@ class Block:
     reads: Indices
     """A line of neighbours for each of `rows`, or one line that they all share."""
     scores: Array
+    slopes: Array | None
+    """If the head was ranked by sign, `scores` are just the keys, and these multiply them."""
     ranking: Ranking
     attended: Mask
     """The neighbours that a hardmax takes; otherwise, those with the top score."""
@@ -69,7 +72,8 @@ def attend(
     """Run the head for the queries of `rows`. The state ends with the rows of the prefix."""
     prefix = len(layer.prefix)
     length = state.shape[1] - prefix
-    queries = algebra.affine(state[:, rows], head.query, query_bias)
+    own = state if len(rows) == state.shape[1] else algebra.read(state, rows)
+    queries = algebra.affine(own, head.query, query_bias)
     keys, values = algebra.affine(state, head.key), algebra.affine(state, head.value)
     if layer.rotary:
         queries = rotate(algebra, layer, queries, rows)
@@ -84,16 +88,22 @@ def attend(
     results = algebra.zeros(len(state), len(rows), head.value.outputs)
     undecided = np.zeros(len(state), dtype=bool)
     blocks = []
+    signed = _signed(algebra, layer, queries)
     for places, reads in _neighbourhoods(layer.pattern, rows.tolist(), readable):
         edges = rows[places], reads, length, readable
-        with located("score_bias"):
-            bias = on_edges(algebra, head.score_bias, *edges) if head.score_bias else None
-        with located("multiplier"):
-            factors = on_edges(algebra, head.multiplier, *edges) if head.multiplier else None
-        scores = algebra.scores(asking[:, places, None], offered[:, reads], layer.scale)
-        scores = scores if bias is None else algebra.arithmetic.add(scores, bias)
-        ranking = rank(algebra.arithmetic, scores)
-        candidates = np.broadcast_to(values[:, reads], (*scores.shape, values.shape[-1]))
+        bias = on_edges(algebra, "score_bias", head.score_bias, *edges)
+        factors = on_edges(algebra, "multiplier", head.multiplier, *edges)
+        if signed:
+            slopes, signs = (each[:, places] for each in signed)
+            scores = algebra.read(keys, reads)[..., 0]
+            ranking = rank_by_sign(algebra, signs, scores)
+            scores = np.broadcast_to(scores, ranking.best.shape)
+        else:
+            query, slopes = asking[:, places, None], None
+            scores = algebra.scores(query, algebra.read(offered, reads), layer.scale)
+            scores = scores if bias is None else algebra.arithmetic.add(scores, bias)
+            ranking = rank(algebra.arithmetic, scores)
+        candidates = np.broadcast_to(algebra.read(values, reads), (*scores.shape, values.shape[-1]))
         attended = ranking.best
         if layer.scoring in HARDMAXES:
             attended = break_ties(ranking.best, layer.scoring)
@@ -110,9 +120,22 @@ def attend(
         else:
             weights = multiplied(algebra, scores, factors)
             result = algebra.mix(weights, candidates)
-        results[:, places] = np.where(ranking.nan[..., None], ranking.top, result)
-        blocks.append(Block(rows[places], reads, scores, ranking, attended, weights))
+        if ranking.nan.any():
+            result = np.where(ranking.nan[..., None], ranking.top, result)
+        results[:, places] = result
+        blocks.append(Block(rows[places], reads, scores, slopes, ranking, attended, weights))
     return HeadTrace(queries, keys, values, readable, blocks, results, undecided)
+
+
+def _signed(algebra: Algebra, layer: Attention, queries: Array) -> tuple[Array, Orders] | None:
+    """scale · query and its sign, if that sign and the keys' order settle the head's choice."""
+    if algebra.by_sign and queries.shape[-1] == 1 and layer.scoring in HARDMAXES and layer.is_plain:
+        slopes = algebra.scaled(queries, layer.scale)
+        signs = algebra.arithmetic.compare(slopes, algebra.zero)
+        if not (signs == UNKNOWN).any():
+            take("query-sign")
+            return slopes, signs
+    return None
 
 
 def _neighbourhoods(

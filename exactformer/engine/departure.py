@@ -16,7 +16,7 @@ from exactformer.engine.attention_map import AttentionMap, attention_map
 from exactformer.engine.causes import CAUSE_OF, Both, Cause, cause_of_ranking, rivals, same
 from exactformer.engine.forward import Trace, forward
 from exactformer.engine.inputs import Input, embed
-from exactformer.engine.run import Tie, decode
+from exactformer.engine.run import Run, Tie
 from exactformer.model.layers import Attention
 from exactformer.model.model import Model
 
@@ -190,7 +190,7 @@ class _Pair:
         for place, row in enumerate(steps[-1].rows.tolist() if labels else ()):
             if row < self.exact.model.first_input_row and not self._answers_at(row):
                 continue
-            exact, found = (decode(x, self.index, place) for x in (self.exact, self.found))
+            exact, found = (Run(x, self.index)._decoded(place) for x in (self.exact, self.found))
             if labels and exact != found:
                 wanted, taken = (_candidates(x) for x in (exact, found))
                 pair = rivals(wanted, taken, labels)

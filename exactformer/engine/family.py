@@ -23,6 +23,7 @@ from exactformer.budget import current_budget
 from exactformer.engine.layers import Step, apply_layer
 from exactformer.engine.linear import Algebra
 from exactformer.errors import Undecided, brief
+from exactformer.fast_paths import take
 from exactformer.model.activations import knots_of
 from exactformer.model.layers import Family, FeedForward, Vector
 
@@ -61,6 +62,7 @@ def apply_family(
             member[i] += 1
             start, end = idle_piece[i]
             if start + 2 * period <= member[i] < end:
+                take("skipped-layers")
                 member[i] += (end - member[i]) // period * period
         live = [i for i in live if member[i] < family.count and not undecided[i]]
         if not live:

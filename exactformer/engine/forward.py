@@ -1,17 +1,21 @@
 """The forward pass."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from exactformer.arithmetic.base import Arithmetic, Array, Mask
+from exactformer.arithmetic.base import Arithmetic, Array, Mask, OutOfRange
+from exactformer.arithmetic.rigorous import EXACT
+from exactformer.arithmetic.scalar import Tabulated
+from exactformer.engine.dense import DenseAlgebra, has_dense_map
 from exactformer.engine.family import apply_family
 from exactformer.engine.inputs import Batch
 from exactformer.engine.layers import Step, apply_layer
 from exactformer.engine.linear import Algebra
 from exactformer.engine.weighting import Ranking, rank
 from exactformer.errors import located
+from exactformer.fast_paths import take
 from exactformer.model.layers import Attention, Family
 from exactformer.model.model import Model
 
@@ -40,17 +44,44 @@ def forward(
 
     After the last attention layer rows do not interact, so there `only_row` may be singled out.
     """
-    run = partial(_forward, model, batch, only_row=only_row, plain=plain)
+
+    def run(numbers: Arithmetic) -> Trace:
+        algebra = Algebra(numbers)
+        return forward_in(algebra, model, batch.state(algebra), only_row, plain=plain)
+
     return run(arithmetic) if plain else arithmetic.quickly(run)
 
 
-def _forward(
-    model: Model, batch: Batch, arithmetic: Arithmetic, *, only_row: int | None, plain: bool
+def quick_forward(
+    model: Model, batch: Batch, arithmetic: Arithmetic, only_row: int | None = None
 ) -> Trace:
-    algebra = Algebra(arithmetic)
-    state = batch.state(algebra)
-    rows = np.arange(state.shape[1])
-    steps = [Step(rows, state, np.zeros(len(state), dtype=bool))]
+    """As `forward`, but with those fast paths too that leave some products out of the trace."""
+    if arithmetic is not EXACT:
+        return forward(model, batch, arithmetic, only_row=only_row)
+    if has_dense_map(model):
+        with suppress(OutOfRange):
+            dense = DenseAlgebra()
+            trace = forward_in(dense, model, batch.state(dense), only_row)
+            take("flint-matrices")
+            return trace
+    take("value-table")
+    algebra = Algebra(Tabulated(EXACT), by_sign=True)
+    return forward_in(algebra, model, batch.state(algebra), only_row)
+
+
+def forward_in(
+    algebra: Algebra,
+    model: Model,
+    state: Array,
+    only_row: int | None,
+    *,
+    plain: bool = False,
+    forgetful: bool = False,
+) -> Trace:
+    """From the embedded input on. A `forgetful` trace has only its last step."""
+    arithmetic = algebra.arithmetic
+    rows, undecided = np.arange(state.shape[1]), np.zeros(len(state), dtype=bool)
+    steps = [Step(rows, state, undecided)]
     last_mixing = [layer for layer in model.layers if isinstance(layer, Attention | Family)][-1:]
     for layer in model.layers:
         with located(f"layer {layer.name!r}"):
@@ -59,11 +90,13 @@ def _forward(
             else:
                 if only_row is not None and layer in last_mixing:
                     rows = rows[[only_row]]
+                    take("one-row")
                 steps.append(apply_layer(algebra, layer, state, rows))
-        state = steps[-1].state
+        state, undecided = steps[-1].state, undecided | steps[-1].undecided
+        if forgetful:
+            del steps[0]
     logits = algebra.affine(state, model.readout.logits) if model.readout else None
     ranking = None if logits is None else rank(arithmetic, logits)
-    undecided = np.any([step.undecided for step in steps], axis=0)
     return Trace(model, arithmetic, steps, logits, ranking, undecided)
 
 

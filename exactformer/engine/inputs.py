@@ -1,7 +1,10 @@
 """A batch of inputs, checked and embedded exactly, ready for any arithmetic."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
+from itertools import chain, count
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -15,6 +18,7 @@ from exactformer.model.model import Model, Token, as_token
 from exactformer.model.positions import position_vectors
 
 Input = Sequence[Token] | Sequence[Vector]
+_LISTS = {list, tuple}
 
 
 def as_input(model: Model, given: Any) -> Input:
@@ -56,8 +60,21 @@ class Batch:
     positions: Indices
     """Which offset is added to each row of each input."""
 
+    def __len__(self) -> int:
+        return len(self.contents)
+
+    @property
+    def length(self) -> int:
+        return int(self.contents.shape[1])
+
+    def subset(self, indices: Indices | slice) -> "Batch":
+        positions = self.positions if len(self.positions) == 1 else self.positions[indices]
+        return Batch(self.vectors, self.contents[indices], self.offsets, positions)
+
     def state(self, algebra: Algebra) -> Array:
-        state: Array = algebra.matrix(self.vectors)[self.contents]
+        return self.with_positions(algebra, algebra.gathered(self.vectors, self.contents))
+
+    def with_positions(self, algebra: Algebra, state: Array) -> Array:
         if self.offsets is None:
             return state
         return algebra.arithmetic.add(state, algebra.matrix(self.offsets)[self.positions])
@@ -75,7 +92,46 @@ def embed(
         contents = np.array([index_of[token] for token in rows])
     else:
         vectors, contents = rows, np.arange(len(rows))
-    contents = contents.reshape(len(inputs), -1)
+    return positioned(model, vectors, contents.reshape(len(inputs), -1), positions)
+
+
+def snapshot(model: Model, given: Any) -> Sequence[Any]:
+    """A copy of an input for `embed_snapshots`, which checks rows of numbers many at a time."""
+    if not model.embedding and type(given) in _LISTS and set(map(type, given)) <= _LISTS:
+        return tuple(map(tuple, given))
+    return as_input(model, given)
+
+
+def embed_snapshots(model: Model, inputs: Sequence[Sequence[Any]]) -> Batch:
+    """Inputs of one length. A row of plain rationals is converted once, however often it recurs."""
+    as_input(model, inputs[0])
+    if not model.embedding:
+        rows = list(chain.from_iterable(inputs))
+        distinct, places = _numbered(map(id, rows))
+        rows = [rows[first] for first in distinct]
+        numbers = list(chain.from_iterable(rows))
+        if set(map(len, rows)) == {model.width} and set(map(type, numbers)) <= {int, Fraction}:
+            ratios = map(methodcaller("as_integer_ratio"), numbers)
+            distinct, equal = _numbered(zip(*[ratios] * model.width, strict=True))
+            vectors = [tuple(map(Real, rows[first])) for first in distinct]
+            return positioned(model, vectors, equal[places].reshape(len(inputs), -1))
+    return embed(model, [as_input(model, each) for each in inputs])
+
+
+def _numbered(keys: Iterable[Hashable]) -> tuple[list[int], Indices]:
+    """Where each distinct key first stands, and for each key which of those it is."""
+    firsts: dict[Hashable, int] = {}
+    first_places = np.fromiter(map(firsts.setdefault, keys, count()), np.intp)
+    distinct = list(firsts.values())
+    return distinct, np.searchsorted(distinct, first_places)
+
+
+def positioned(
+    model: Model,
+    vectors: Sequence[Vector],
+    contents: Indices,
+    positions: Sequence[Sequence[int]] | None = None,
+) -> Batch:
     places = np.arange(contents.shape[1])[None] if positions is None else np.array(positions)
     used, which = np.unique(places, return_inverse=True)
     offsets = None

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -11,8 +12,11 @@ from exactformer.engine.attention import HeadTrace, attend
 from exactformer.engine.linear import Algebra
 from exactformer.engine.rowwise import activate, normalise
 from exactformer.engine.sequence import with_prefix
-from exactformer.model.layers import Attention, FeedForward
+from exactformer.model.layers import Affine, Attention, FeedForward
 from exactformer.model.norms import NormLayer
+
+_Outputs = tuple[Indices | slice, list[Affine]]
+_OUTPUTS: WeakKeyDictionary[Attention | FeedForward, _Outputs] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -50,16 +54,29 @@ def apply_layer(
         return Step(rows, seen, undecided)
     heads = []
     if isinstance(layer, Attention):
-        outputs = []
         for head, bias in zip(layer.heads, biases, strict=True):
             heads.append(attend(algebra, layer, head, seen, rows, bias))
-            outputs.append(algebra.affine(heads[-1].results, head.output))
             undecided |= heads[-1].undecided
-        state, update = state[:, rows], reduce(arithmetic.add, outputs)
-        gates = [head.queries for head in heads]
+        gates, results = [head.queries for head in heads], [head.results for head in heads]
+        state = algebra.read(state, rows)
     else:
         gates = [algebra.affine(seen, layer.hidden, biases[0])]
         units, unsure = activate(algebra, layer.activation, gates[0])
-        update, undecided = algebra.affine(units, layer.output), undecided | unsure
-    after = arithmetic.add(state, update) if layer.residual else update
-    return Step(rows, after, undecided, heads, gates)
+        results, undecided, state = [units], undecided | unsure, state.copy("K")
+    if layer not in _OUTPUTS:
+        _OUTPUTS[layer] = _outputs(layer)
+    columns, outputs = _OUTPUTS[layer]
+    update = reduce(arithmetic.add, map(algebra.affine, results, outputs))
+    if not layer.residual:
+        return Step(rows, update, undecided, heads, gates)
+    state[..., columns] = arithmetic.add(state[..., columns], update)
+    return Step(rows, state, undecided, heads, gates)
+
+
+def _outputs(layer: Attention | FeedForward) -> _Outputs:
+    """The columns that the layer writes, and its output maps into those: x + 0 is x."""
+    maps = [x.output for x in (layer.heads if isinstance(layer, Attention) else [layer])]
+    columns = sorted({column for each in maps for column in each.writes}) or [0]
+    if not layer.residual or len(columns) == maps[0].outputs:
+        return slice(None), maps
+    return np.array(columns), [each.only(columns) for each in maps]

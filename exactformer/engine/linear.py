@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Literal
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -51,13 +52,29 @@ def require_room(count: int, what: str) -> None:
 class Algebra:
     """Linear algebra in one arithmetic. A dot product is widened, accumulated, then narrowed."""
 
-    def __init__(self, arithmetic: Arithmetic) -> None:
-        self.arithmetic = arithmetic
+    def __init__(
+        self, arithmetic: Arithmetic, *, by_sign: bool = False, order: Literal["C", "F"] = "C"
+    ) -> None:
+        """`by_sign` ranks a head of size 1 without its products, which is right over the reals.
+
+        In the order "F" the batch is the fastest axis in memory, which suits many small inputs.
+        """
+        self.arithmetic, self.by_sign, self._order = arithmetic, by_sign, order
         self.zero = arithmetic.array([ZERO])
         self._converted = _CONVERTED.setdefault(arithmetic, WeakKeyDictionary())
 
     def zeros(self, *shape: int) -> Array:
-        return np.broadcast_to(self.zero, shape).copy()
+        zeros = np.empty(shape, self.zero.dtype, self._order)
+        zeros[...] = self.zero
+        return zeros
+
+    def gathered(self, vectors: Sequence[Sequence[Real]], which: Indices) -> Array:
+        table = self.matrix(vectors)
+        return table[which] if self._order == "C" else table.T.take(which.T, axis=1).T
+
+    def read(self, x: Array, rows: Indices) -> Array:
+        """x[:, rows]"""
+        return x[:, rows] if self._order == "C" else x.T.take(rows.T, axis=1).T
 
     def matrix(self, rows: Sequence[Sequence[Real]]) -> Array:
         return self.arithmetic.array([x for row in rows for x in row]).reshape(len(rows), -1)
@@ -89,8 +106,10 @@ class Algebra:
         total = wide.multiply(queries[..., 0], keys[..., 0])
         for i in range(1, queries.shape[-1]):
             total = wide.add(total, wide.multiply(queries[..., i], keys[..., i]))
-        total = arithmetic.narrow(total)
-        return total if _is_one(scale) else arithmetic.multiply(arithmetic.array([scale]), total)
+        return self.scaled(arithmetic.narrow(total), scale)
+
+    def scaled(self, x: Array, scale: Real) -> Array:
+        return x if _is_one(scale) else self.arithmetic.multiply(self.arithmetic.array([scale]), x)
 
     def total(self, x: Array) -> Array:
         """The sum along the last axis, which is kept with length 1."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from typing import Any, TypeVar, overload
 
 import numpy as np
@@ -14,7 +15,7 @@ from exactformer.arithmetic.catalogue import arithmetic_named
 from exactformer.arithmetic.real import ZERO, Real
 from exactformer.displayed import Displayed
 from exactformer.engine.attention import Block, HeadTrace
-from exactformer.engine.forward import Trace, forward
+from exactformer.engine.forward import Trace, quick_forward
 from exactformer.engine.inputs import as_input, embed
 from exactformer.engine.layers import Step
 from exactformer.engine.weighting import Ranking
@@ -51,7 +52,7 @@ class ByRow(Sequence[T]):
     def __getitem__(self, index: slice) -> list[T]: ...
     def __getitem__(self, index: int | slice) -> T | list[T]:
         if isinstance(index, slice):
-            return [self._entry(row) for row in self._rows[index]]
+            return list(map(self._entry, self._rows[index]))
         return self._entry(self._rows[index])
 
     def __eq__(self, other: object) -> bool:
@@ -68,10 +69,10 @@ class Run(Displayed):
         if trace.undecided[index]:
             raise too_close(trace, _compared(trace, index))
         self._trace, self._index = trace, index
-        self._length = len(trace.steps[0].rows)
+        self._model, self._length = trace.model, len(trace.steps[0].rows)
 
     def __getitem__(self, layer: str | int) -> Stage:
-        names = [each.name for each in self._trace.model.layers]
+        names = [each.name for each in self._model.layers]
         if isinstance(layer, int) and -len(names) <= layer < len(names):
             layer = names[layer]
         if layer not in names:
@@ -90,7 +91,7 @@ class Run(Displayed):
     @property
     def label(self) -> Token | Real:
         """The model's answer: what the readout gives in its row."""
-        return self._label(self._row(_readout(self._trace)[0].at))
+        return self._label(self._row(_readout_of(self._model).at))
 
     @property
     def labels(self) -> Sequence[Token | Real]:
@@ -104,11 +105,11 @@ class Run(Displayed):
         return self._without_bos(logits.__getitem__)
 
     def _without_bos(self, entry: Callable[[int], T]) -> Sequence[T]:
-        first = self._trace.model.first_input_row
+        first = self._model.first_input_row
         return ByRow(self._length - first, lambda index: entry(first + index))
 
     def _label(self, row: int) -> Token | Real:
-        found = decode(self._trace, self._index, _place(self._trace.steps[-1].rows, row))
+        found = self._decoded(_place(self._trace.steps[-1].rows, row))
         if isinstance(found, Tie):
             raise NoAnswer(f"the readout of row {row} is a tie between {brief(list(found.labels))}")
         return _finite(found) if isinstance(found, float) else found
@@ -118,8 +119,34 @@ class Run(Displayed):
             raise InputError(f"there is no row {row} in an input of {self._length} rows")
         return row % self._length
 
+    def _decoded(self, place: int) -> Token | Value | Tie:
+        """What the readout gives at one place of the last state."""
+        readout, _, ranking = _readout(self._trace)
+        at = self._index, place
+        if readout.labels is None or ranking.nan[at]:
+            return self._value(ranking.top[at][0])
+        if ranking.unknown[at]:
+            raise too_close(self._trace, "the logits")
+        best = [readout.labels[i] for i in np.flatnonzero(ranking.best[at])]
+        if len(best) > 1 and readout.ties == "fail":
+            return Tie(tuple(best))
+        return best[-1 if readout.ties == "last" else 0]
+
+    def _value(self, element: Any) -> Value:
+        return self._trace.arithmetic.value(element)
+
     def _number(self, element: Any) -> Real:
-        return _finite(self._trace.arithmetic.value(element))
+        return _finite(self._value(element))
+
+    def _form(self, step: Step, form: Affine, row: int) -> Real | Vector:
+        # Exact in every arithmetic: a form is how a claim looks at a row, not part of the model.
+        elements = step.state[self._index, _place(step.rows, row)]
+        totals = list(form.bias)
+        for source in form.reads:
+            number = self._number(elements[source])
+            for target, weight in form.weight[source].items():
+                totals[target] += weight * number
+        return totals[0] if len(totals) == 1 else tuple(totals)
 
     def _vectors(self, array: Array, rows: Indices) -> Sequence[Vector]:
         mine = array[self._index]
@@ -134,10 +161,10 @@ class Stage(Displayed):
 
     def __getitem__(self, name: str) -> Sequence[Any]:
         """A number for each row if the name has size 1, and a tuple of numbers if it is larger."""
-        named = self._run._trace.model.named
+        named = self._run._model.named
         if name not in named:
             raise unknown("coordinate or form", name, named)
-        return ByRow(self._run._length, lambda row: self._read(named[name], row))
+        return ByRow(self._run._length, partial(self._run._form, self._step, named[name]))
 
     @property
     def rows(self) -> Sequence[Vector]:
@@ -154,7 +181,13 @@ class Stage(Displayed):
     def scores(self, row: int, head: int = 0) -> dict[int, Real]:
         """The score of each row that `row` reads."""
         reads, block, at = self._block(row, head)
-        return self._by_neighbour(reads, block.scores[at]) if block else {}
+        if block is None:
+            return {}
+        scores = self._by_neighbour(reads, block.scores[at])
+        if block.slopes is None:
+            return scores
+        slope = self._run._number(block.slopes[(*at, 0)])
+        return {j: slope * key for j, key in scores.items()}
 
     def weights(self, row: int, head: int = 0) -> dict[int, Real]:
         """The attention weight of each row that `row` reads."""
@@ -180,16 +213,6 @@ class Stage(Displayed):
     def results(self, head: int = 0) -> Sequence[Vector]:
         """Each row's weighted sum of values, before the head's output matrix."""
         return self._run._vectors(self._head(head).results, self._step.rows)
-
-    def _read(self, form: Affine, row: int) -> Real | Vector:
-        # Exact in every arithmetic: a form is how a claim looks at a row, not part of the model.
-        elements = self._step.state[self._run._index, _place(self._step.rows, row)]
-        totals = list(form.bias)
-        for source in form.reads:
-            number = self._run._number(elements[source])
-            for target, weight in form.weight[source].items():
-                totals[target] += weight * number
-        return totals[0] if len(totals) == 1 else tuple(totals)
 
     def _ranked(self, row: int, head: int, mask: Callable[[Block], Mask]) -> set[int]:
         reads, block, at = self._block(row, head)
@@ -219,20 +242,7 @@ def run(model: Model | Network, input: Any, *, arithmetic: str = "exact") -> Run
     """One forward pass on a list of tokens, or of rows of numbers if there is no embedding."""
     built = as_model(model)
     batch = embed(built, [as_input(built, input)])
-    return Run(forward(built, batch, arithmetic_named(arithmetic)), 0)
-
-
-def decode(trace: Trace, index: int, place: int) -> Token | Value | Tie:
-    """What the readout gives at one place of the last state."""
-    readout, _, ranking = _readout(trace)
-    if readout.labels is None or ranking.nan[index, place]:
-        return trace.arithmetic.value(ranking.top[index, place, 0])
-    if ranking.unknown[index, place]:
-        raise too_close(trace, "the logits")
-    best = [readout.labels[i] for i in np.flatnonzero(ranking.best[index, place])]
-    if len(best) > 1 and readout.ties == "fail":
-        return Tie(tuple(best))
-    return best[-1 if readout.ties == "last" else 0]
+    return Run(quick_forward(built, batch, arithmetic_named(arithmetic)), 0)
 
 
 def find_block(head: HeadTrace, row: int) -> tuple[Block | None, int]:
@@ -262,10 +272,17 @@ def _compared(trace: Trace, index: int) -> str:
     return f"in layer {layer.name!r}, " + ", or ".join(things)
 
 
-def _readout(trace: Trace) -> tuple[Readout, Array, Ranking]:
-    if trace.model.readout is None or trace.logits is None or trace.ranking is None:
+def _readout_of(model: Model) -> Readout:
+    if model.readout is None:
         raise InputError("the model has no readout")
-    return trace.model.readout, trace.logits, trace.ranking
+    return model.readout
+
+
+def _readout(trace: Trace) -> tuple[Readout, Array, Ranking]:
+    readout = _readout_of(trace.model)
+    assert trace.logits is not None
+    assert trace.ranking is not None
+    return readout, trace.logits, trace.ranking
 
 
 def _place(rows: Indices, row: int) -> int:

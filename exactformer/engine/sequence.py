@@ -4,7 +4,7 @@ import numpy as np
 
 from exactformer.arithmetic.base import Array, Indices
 from exactformer.engine.linear import Algebra
-from exactformer.errors import InputError
+from exactformer.errors import InputError, located
 from exactformer.model.layers import Affine
 from exactformer.model.matrices import Matrix, Pairwise, entries
 
@@ -27,9 +27,18 @@ def project(algebra: Algebra, matrix: Matrix, x: Array) -> Array:
 
 
 def on_edges(
-    algebra: Algebra, numbers: Pairwise, rows: Indices, reads: Indices, length: int, readable: range
-) -> Array:
-    """The number for each of `rows` and each row that it reads."""
+    algebra: Algebra,
+    name: str,
+    numbers: Pairwise | None,
+    rows: Indices,
+    reads: Indices,
+    length: int,
+    readable: range,
+) -> Array | None:
+    """The number for each of `rows` and each row that it reads, if the head has such numbers."""
+    if not numbers:
+        return None
     edges = np.stack(np.broadcast_arrays(rows[:, None], reads), axis=-1)
-    found = entries(numbers, edges.reshape(-1, 2).tolist(), length, readable)
+    with located(name):
+        found = entries(numbers, edges.reshape(-1, 2).tolist(), length, readable)
     return algebra.arithmetic.array(found).reshape(edges.shape[:-1])

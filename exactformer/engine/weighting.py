@@ -8,7 +8,17 @@ from fractions import Fraction
 
 import numpy as np
 
-from exactformer.arithmetic.base import EQUAL, LESS, UNKNOWN, UNORDERED, Arithmetic, Array, Mask
+from exactformer.arithmetic.base import (
+    EQUAL,
+    LESS,
+    UNKNOWN,
+    UNORDERED,
+    Arithmetic,
+    Array,
+    Indices,
+    Mask,
+    Orders,
+)
 from exactformer.arithmetic.real import MINUS_ONE, Real
 from exactformer.engine.linear import Algebra
 
@@ -30,18 +40,44 @@ def rank(arithmetic: Arithmetic, x: Array) -> Ranking:
     order = arithmetic.compare(x, top)
     best = order == EQUAL
     nan = (order == UNORDERED).any(axis=-1)
-    return Ranking(top, best, ~nan & ~(best | (order == LESS)).all(axis=-1), nan)
+    unknown = ~nan & ~(best | (order == LESS)).all(axis=-1)
+    if unknown.any():  # The top is one of the entries, so if only one is not below it, that is it.
+        alone = unknown & (np.count_nonzero(order != LESS, axis=-1) == 1)
+        best, unknown = best | (alone[..., None] & (order != LESS)), unknown & ~alone
+    return Ranking(top, best, unknown, nan)
+
+
+def rank_by_sign(algebra: Algebra, signs: Orders, keys: Array) -> Ranking:
+    """Who has the largest s · key, given only the sign of s. The top is that of sign · key."""
+    negated = algebra.arithmetic.subtract(algebra.zero, keys)
+    if keys.shape[1] == signs.shape[1]:
+        oriented = np.where(signs > 0, keys, np.where(signs < 0, negated, algebra.zero))
+        return rank(algebra.arithmetic, oriented)
+    # All rows read the same keys, so that there are only three rankings.
+    lines = np.concatenate(np.broadcast_arrays(negated, algebra.zero, keys), axis=1)
+    own = np.arange(len(keys))[:, None], signs[..., 0] + 1
+    return Ranking(*(each[own] for each in vars(rank(algebra.arithmetic, lines)).values()))
+
+
+def first_place(mask: Mask) -> Indices:
+    """Where the first True is along the last axis. With none, it is some place there."""
+    length = mask.shape[-1]  # argmax() would do, but is slow on many short lines.
+    countdown = np.arange(length - 1, -1, -1, dtype=np.min_scalar_type(length))
+    places: Indices = (length - 1 - (mask * countdown).max(axis=-1)).astype(np.intp)
+    return places
+
+
+def last_place(mask: Mask) -> Indices:
+    places: Indices = mask.shape[-1] - 1 - first_place(mask[..., ::-1])
+    return places
 
 
 def break_ties(best: Mask, scoring: str) -> Mask:
     if scoring == "average-hardmax":
         return best
-    places = np.arange(best.shape[-1])
-    if scoring == "leftmost-hardmax":
-        chosen = best.argmax(axis=-1)
-    else:
-        chosen = places[-1] - best[..., ::-1].argmax(axis=-1)
-    attended: Mask = best & (places == chosen[..., None])
+    chosen = first_place(best) if scoring == "leftmost-hardmax" else last_place(best)
+    attended = np.equal(np.arange(best.shape[-1]), chosen[..., None], out=np.empty_like(best))
+    attended &= best
     return attended
 
 
@@ -62,7 +98,7 @@ def _shares(algebra: Algebra, attended: Mask) -> Array:
 def _average(algebra: Algebra, attended: Mask, values: Array) -> Array:
     """Weight 1/k on each of the k attended values. For k = 1 that is the value itself."""
     arithmetic = algebra.arithmetic
-    first = attended.argmax(axis=-1)[..., None, None]
+    first = first_place(attended)[..., None, None]
     result = np.take_along_axis(values, first, axis=-2)[..., 0, :]
     result = arithmetic.narrow(arithmetic.widen(result))  # The accumulator may lack its range.
     if (tied := attended.sum(axis=-1) > 1).any():

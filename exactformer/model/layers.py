@@ -1,7 +1,7 @@
 """Layers as data. Tokens are rows, so an affine map is x · weight + bias."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
@@ -60,6 +60,19 @@ class Affine:
     def reads(self) -> list[int]:
         """The inputs on which the result depends."""
         return [i for i, row in enumerate(self.weight) if row]
+
+    @cached_property
+    def writes(self) -> list[int]:
+        """The outputs that are not always 0."""
+        biased = {j for j, bias in enumerate(self.bias) if not is_plain_zero(bias)}
+        return sorted(biased.union(*self.weight))
+
+    def only(self, outputs: Sequence[int]) -> "Affine":
+        place = {output: index for index, output in enumerate(outputs)}
+        entries = [
+            (i, place[j], x) for i in self.reads for j, x in self.weight[i].items() if j in place
+        ]
+        return Affine.sparse(self.inputs, entries, tuple(self.bias[j] for j in outputs))
 
     def require(self, name: str, inputs: int, outputs: int | None = None) -> None:
         wanted = self.outputs if outputs is None else outputs

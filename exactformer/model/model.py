@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from exactformer.arithmetic.real import ONE, ZERO, add
 from exactformer.errors import InputError, brief, located, unknown
-from exactformer.model.layers import Affine, Family, Layer, Vector
+from exactformer.model.layers import HARDMAXES, Affine, Attention, Family, Layer, Vector
 from exactformer.model.positions import PositionFormulas, Positions
 
 Token: TypeAlias = int | str | tuple["Token", ...]
@@ -141,6 +141,16 @@ class Model:
     @property
     def has_norm(self) -> bool:
         return any((x.first if isinstance(x, Family) else x).norm for x in self.layers)
+
+    @property
+    def has_family(self) -> bool:
+        return any(isinstance(layer, Family) for layer in self.layers)
+
+    @property
+    def only_hardmax(self) -> bool:
+        """Whether its attention just picks rows, so that rational numbers stay rational."""
+        layers = (x.first if isinstance(x, Family) else x for x in self.layers)
+        return all(x.scoring in HARDMAXES for x in layers if isinstance(x, Attention))
 
     @property
     def depth(self) -> int:

@@ -77,6 +77,8 @@ def claim_document(result: Result) -> dict[str, Any]:
         "domain_size": result.domain_size,
         "layers": result.depths,
         "seed": result.seed,
+        "fast_paths": result.fast_paths,
+        "cross_checked": result.cross_checked,
         "values": result.values,
         "note": result.note,
         "repaired_by": result.repaired_by,

@@ -68,6 +68,8 @@ def findings(result: Result) -> Iterator[Line]:
     for twin in result.twins:
         elsewhere = "" if twin.parameters == result.parameters else at(twin.parameters)
         yield "Twin", f"with {assignments(twin.changes)}{elsewhere}: {twin.outcome.verdict}"
+    if result.fast_paths or result.cross_checked:
+        yield "Passes", passes(result)
 
 
 def statement(result: Result) -> Iterator[Line]:
@@ -97,6 +99,13 @@ def coverage(result: Result) -> str:
         extent = domain if result.domain_size == 1 else f"all {domain}"
     method = f"sampling with seed {result.seed}" if result.seed is not None else result.method
     return f"{extent}{at(result.parameters)}, by {method}; {how}"
+
+
+def passes(result: Result) -> str:
+    parts = [", ".join(result.fast_paths)] if result.fast_paths else []
+    if result.cross_checked:
+        parts.append(f"the plain pass agrees on {count(result.cross_checked, 'input')}")
+    return "; ".join(parts)
 
 
 def _unbounded_extent(result: Result) -> str:

@@ -119,7 +119,7 @@ def _state(run: Run, step: Step) -> Table:
     has_labels = trace.model.readout is not None and step is trace.steps[-1]
     rows = []
     for place in _ends(length):
-        values = [show(trace.arithmetic.value(x)) for x in state[place, :MAX_COLUMNS]]
+        values = [show(run._value(x)) for x in state[place, :MAX_COLUMNS]]
         rows.append([str(step.rows[place]), *([_label(run, place)] if has_labels else []), *values])
     notes = [*_left_out(length, MAX_ROWS, "row"), *_left_out(width, MAX_COLUMNS, "column")]
     return Table(["row", *(["decoded"] if has_labels else []), *names], rows, notes)
@@ -128,7 +128,7 @@ def _state(run: Run, step: Step) -> Table:
 def _label(run: Run, place: int) -> str:
     if run._trace.steps[-1].rows[place] < run._trace.model.first_input_row:
         return ""
-    return label_text(decoded_at(run._trace, run._index, place))
+    return label_text(decoded_at(run, place))
 
 
 def _ends(length: int) -> Sequence[int]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from exactformer.engine.forward import Trace
-from exactformer.engine.run import NoAnswer, Run, Stage, decode
+from exactformer.engine.run import NoAnswer, Run, Stage
 from exactformer.errors import Undecided
 from exactformer.model.layers import Family
 from exactformer.report.tables import Table
@@ -20,10 +20,8 @@ def describe_pass(trace: Trace, *, with_trace: bool) -> dict[str, Any]:
     rows = range(len(states[0]))
     document: dict[str, Any] = {"arithmetic": trace.arithmetic.name, "output": states[-1]}
     if trace.model.readout:
-        document["decoded"] = [
-            decoded_at(trace, 0, row) for row in rows[trace.model.first_input_row :]
-        ]
-        document["answer"] = decoded_at(trace, 0, rows[trace.model.readout.at])
+        document["decoded"] = [decoded_at(run, row) for row in rows[trace.model.first_input_row :]]
+        document["answer"] = decoded_at(run, rows[trace.model.readout.at])
     if with_trace:
         document["input"], document["trace"] = states[0], []
         for layer, step, state in zip(trace.model.layers, trace.steps[1:], states[1:], strict=True):
@@ -35,9 +33,9 @@ def describe_pass(trace: Trace, *, with_trace: bool) -> dict[str, Any]:
     return document
 
 
-def decoded_at(trace: Trace, index: int, place: int) -> Any:
+def decoded_at(run: Run, place: int) -> Any:
     try:
-        return decode(trace, index, place)
+        return run._decoded(place)
     except Undecided:
         return UNDECIDED
 

@@ -1,0 +1,108 @@
+"""The runs of a batch, each by the cheapest pass that gives what is read from it."""
+
+import numpy as np
+
+from exactformer.arithmetic.base import Arithmetic
+from exactformer.arithmetic.floatballs import FLOAT_BALLS
+from exactformer.arithmetic.real import Real
+from exactformer.arithmetic.rigorous import EXACT
+from exactformer.engine.forward import Trace, batch_size, forward, quick_forward
+from exactformer.engine.inputs import Batch
+from exactformer.engine.labels import NO_LABEL, Labels, labels_of
+from exactformer.engine.lane_runs import lane_runs
+from exactformer.engine.run import Run
+from exactformer.errors import InputError, Undecided
+from exactformer.model.model import Model, Token
+
+FEWEST_FILTERED = 16
+"""A smaller batch does not repay the conversion of the weights."""
+
+
+class Runs:
+    def __init__(
+        self, model: Model, batch: Batch, arithmetic: Arithmetic, only_row: int | None, plain: bool
+    ) -> None:
+        self.model, self.batch, self._arithmetic = model, batch, arithmetic
+        self._only_row, self._plain = only_row, plain
+        fast = arithmetic is EXACT and not plain
+        self._in_lanes = lane_runs(model, batch) if fast and only_row is None else {}
+        self._rest = np.setdiff1d(np.arange(len(batch)), list(self._in_lanes))
+        labelled = model.readout is not None and model.readout.labels is not None
+        filtered = fast and labelled and not model.has_family
+        self._labels_first = filtered and len(self._rest) >= FEWEST_FILTERED
+        self._labels: dict[int | None, Labels] = {}
+        self._size = batch_size(model, batch.length, arithmetic, None if only_row is None else 1)
+        self._traced: tuple[int, Trace] | None = None
+        if self._rest.size and not self._labels_first:
+            self._trace(0)  # What stops a whole pass is no observation on one input.
+
+    def __getitem__(self, index: int) -> Run:
+        if index in self._in_lanes:
+            return self._in_lanes[index]
+        place = int(self._rest.searchsorted(index))
+        return _LabelsFirst(self, place) if self._labels_first else self.whole(place)
+
+    def whole(self, place: int) -> Run:
+        part, index = divmod(place, self._size)
+        try:
+            trace = self._trace(part)
+        except (InputError, Undecided):
+            if self._size == 1:
+                raise
+            self._size, self._traced = 1, None  # It may be the fault of another input.
+            return self.whole(place)
+        return Run(trace, index)
+
+    def _trace(self, part: int) -> Trace:
+        """Inputs are asked for in turn, so that of one part of the batch is kept at a time."""
+        if self._traced is None or self._traced[0] != part:
+            batch = self.batch.subset(self._rest[part * self._size :][: self._size])
+            arguments = self.model, batch, self._arithmetic
+            if self._plain:
+                self._traced = part, forward(*arguments, only_row=self._only_row, plain=True)
+            else:
+                self._traced = part, quick_forward(*arguments, self._only_row)
+        return self._traced[1]
+
+    def labels(self, only_row: int | None) -> Labels:
+        if only_row not in self._labels:
+            batch = self.batch.subset(self._rest)
+            self._labels[only_row] = labels_of(self.model, batch, EXACT, only_row)
+        return self._labels[only_row]
+
+
+class _LabelsFirst(Run):
+    """The whole pass is put off until more than labels are read."""
+
+    def __init__(self, runs: Runs, place: int) -> None:
+        self._runs, self._place = runs, place
+        self._model, self._length = runs.model, runs.batch.length
+
+    def __getattr__(self, name: str) -> Trace | int:
+        if name not in ("_trace", "_index"):
+            raise AttributeError(name)
+        whole = self._runs.whole(self._place)
+        self._trace, self._index = whole._trace, whole._index
+        return self._trace if name == "_trace" else self._index
+
+    @property
+    def label(self) -> Token | Real:
+        assert self._model.readout is not None
+        row = self._row(self._model.readout.at)
+        return self._named(self._runs.labels(row).chosen[self._place, 0], row)
+
+    def _label(self, row: int) -> Token | Real:
+        return self._named(self._runs.labels(None).chosen[self._place, row], row)
+
+    def _named(self, chosen: int, row: int) -> Token | Real:
+        assert self._model.readout is not None
+        assert self._model.readout.labels is not None
+        return super()._label(row) if chosen == NO_LABEL else self._model.readout.labels[chosen]
+
+
+def rough_lead(run: Run, row: int) -> Real | None:
+    """A ball around the label's logit less the largest other, if the float filter has one."""
+    if not isinstance(run, _LabelsFirst):
+        return None
+    lead = run._runs.labels(None).leads[run._place, row]
+    return Real(FLOAT_BALLS.value(lead)) if np.isfinite(lead) else None
