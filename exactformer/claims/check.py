@@ -69,6 +69,7 @@ def checked(
 ) -> Result:
     with located(claim.id), spending(budget):
         try:
+            plan.interrupt()
             instance = instantiate(claim, settings)
         except Undecided as question:
             outcome = Outcome(
@@ -123,7 +124,9 @@ def result_of(
         domain_size=statement.domain.size if statement and finite else None,
         depths=[model.depth for model in models],
         seed=plan.seed if outcome.method == "sampling" else None,
-        twins=[_twin(claim, i) for i in range(len(claim._twins)) if arithmetic is EXACT],
+        twins=[
+            _twin(claim, i) for i in range(len(claim._twins)) if instance and arithmetic is EXACT
+        ],
         departure=comparison,
         fault=fault,
     )

@@ -56,10 +56,6 @@ def decide(instance: Instance, arithmetic: Arithmetic, plan: Plan) -> Outcome:
     if isinstance(instance.statement, Theorem):
         from exactformer.claims.prove import prove  # Only a theorem waits for the search to load.
 
-        try:
-            plan.interrupt()
-        except Undecided as late:
-            return Outcome(verdict="undecided", method="search", inputs_checked=0, reason=str(late))
         return prove(instance.statement, arithmetic)
     return _Trial(instance, arithmetic, plan).outcome()
 

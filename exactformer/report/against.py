@@ -33,7 +33,7 @@ def show_lengths(terminal: Terminal, results: Sequence[Result]) -> None:
 def _row(result: Result) -> list[Cell]:
     style = {True: "bold green", False: "bold red", None: "bold yellow"}[result.holds]
     inputs = show(result.inputs_checked)
-    if result.inputs_checked != result.domain_size:
+    if result.domain_size not in (None, result.inputs_checked):
         inputs += f" of {show(result.domain_size)}"
     return [show(result.parameters["length"]), (result.verdict, style), inputs, _margin(result)]
 

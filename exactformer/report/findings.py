@@ -81,7 +81,7 @@ def statement(result: Result) -> Iterator[Line]:
 
 def coverage(result: Result) -> str:
     if result.method == "none":
-        return f"nothing{at(result.parameters)}: the claim could not be built"
+        return f"nothing{at(result.parameters)}: the claim was not built"
     layers = " and ".join(count(depth, "layer") for depth in result.depths)
     numbers = "symbolic" if result.certificate else result.arithmetic
     how = f"{layers}, {numbers} arithmetic" if layers else "formulas alone, no network was run"

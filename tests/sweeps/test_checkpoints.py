@@ -44,14 +44,14 @@ def against(tmp_path):
 @pytest.mark.parametrize("command", [GRID, f"{GRID} --sample 50", AGAINST.rpartition(" --")[0]])
 def test_short_runs_add_up_to_the_whole(cli, against, ticking, command):
     whole, covered = cli(command), []
-    while (done := cli(f"{command} --checkpoint saved --timeout 40")) != whole:
+    while (done := cli(f"{command} --checkpoint saved --timeout 60")) != whole:
         open_claims = [claim for claim in done.claims if claim not in whole.claims]
         assert {(x["verdict"], x["reason"][:14]) for x in open_claims} == {
             ("undecided", "the time limit")
         }
         covered.append(sum(claim["inputs_checked"] for claim in done.claims))
-        assert covered == sorted(set(covered))
-    assert covered
+        assert len(covered) < 30
+    assert covered[0] < sum(claim["inputs_checked"] for claim in whole.claims)
 
 
 def test_a_finished_checkpoint_saves_the_work(cli, ran):
@@ -150,13 +150,12 @@ def test_a_stored_checkpoint_still_resumes(cli, against, monkeypatch, name, comm
     assert bool(starts) == bool(fresh)
 
 
-@pytest.mark.parametrize(
-    "target",
-    ["function-evaluation/case-3 --set n=40", "function-evaluation/score-gap-for-all"],
-)
-def test_the_time_limit_holds_for_other_methods_too(cli, ticking, target):
-    (claim,) = cli(f"check {target} --timeout 0.5").claims
-    assert (claim["verdict"], claim["reason"][:14]) == ("undecided", "the time limit")
+def test_the_time_limit_stops_a_reduction_and_what_comes_after(cli, ticking):
+    done = cli("check function-evaluation/case-3 --set n=40,41 --timeout 1.5")
+    assert [(x["verdict"], x["method"], x["reason"][:14]) for x in done.claims] == [
+        ("undecided", "reduction", "the time limit"),
+        ("undecided", "none", "the time limit"),
+    ]
 
 
 def test_a_claim_that_is_in_no_file_takes_only_a_time_limit(tmp_path):

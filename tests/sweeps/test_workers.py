@@ -70,7 +70,8 @@ def test_a_killed_worker_changes_no_result(cli, ran, tmp_path, shared_by):
     assert len(workers_in(ran())) >= 2
 
 
-def test_a_shard_that_kills_every_worker_never_passes(cli, tmp_path, shared_by):
+def test_a_shard_that_kills_every_worker_never_passes(cli, tmp_path, shared_by, monkeypatch):
+    monkeypatch.setattr(processes, "ATTEMPTS", 2)
     for attempt in range(9):
         (tmp_path / f"kill-{attempt}").touch()
     done = cli(f"check faulty.py/below {shared_by}")
@@ -78,7 +79,7 @@ def test_a_shard_that_kills_every_worker_never_passes(cli, tmp_path, shared_by):
     assert (done.status, claim["verdict"]) == (3, "undecided")
     assert 4 <= claim["inputs_checked"] <= 420
     assert "on the cases from" in claim["reason"]
-    assert 2 <= 9 - len(list(tmp_path.glob("kill-*"))) <= processes.ATTEMPTS
+    assert len(list(tmp_path.glob("kill-*"))) == 9 - 2
 
 
 def start(line, tmp_path):
@@ -120,7 +121,8 @@ def test_an_interrupted_sweep_resumes_to_the_same_result(cli, ran, tmp_path, req
             (tmp_path / name).unlink()
     if stop == "SIGINT":
         assert (process.returncode, out, "Traceback" in err) == (130, "", False)
-    request.getfixturevalue("eager")
+    if how == "dask":
+        request.getfixturevalue("eager")
     assert cli(f"{command} --checkpoint saved {option}") == whole
     assert not {case for _, case in ran()} & {1, 2, 3}
 
