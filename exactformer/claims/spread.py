@@ -17,6 +17,7 @@ from exactformer.claims.decide import Plan
 from exactformer.claims.proof import Claim, Settings
 from exactformer.claims.rebuilding import Job, Origin, digest_of_values
 from exactformer.claims.shards import FIRST_BATCH, GROWTH, Sweep, Tallies, Tally
+from exactformer.claims.statements import Distinct
 from exactformer.errors import InputError, Undecided, brief
 from exactformer.sources import digest_of, files_behind
 from exactformer.sweeps.checkpoint import Checkpoint
@@ -25,6 +26,8 @@ from exactformer.sweeps.dispatch import Shards, Workers, in_order
 from exactformer.sweeps.processes import Processes
 
 MAX_JOBS = 1024
+MAX_DISTINCT_SHARD = 1 << 15
+"""Its tally has a fingerprint of each value, so its size is bounded, and not only its time."""
 ALONE_SECONDS = 0.1
 WORTH_SHARING_SECONDS = 1.0
 """A worker takes about half of this to start. So a sweep is begun here, and may well end here."""
@@ -151,7 +154,9 @@ class Spread:
                 yield tally
 
     def _fresh(self, sweep: Sweep, start: int, job: Callable[[], Job]) -> Tallies:
-        shards, begun = Shards(start, sweep.count, FIRST_BATCH, GROWTH), time.monotonic()
+        most = MAX_DISTINCT_SHARD if isinstance(sweep.instance.statement, Distinct) else sweep.count
+        shards = Shards(start, sweep.count, first=FIRST_BATCH, growth=GROWTH, most=most)
+        begun = time.monotonic()
         while shards:
             shard, now = shards.cut(), time.monotonic()
             tally = sweep.tally(shard, self._interrupt)

@@ -1,5 +1,6 @@
 """What the commands do. Each returns its exit status."""
 
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -87,7 +88,12 @@ def check(
     show = show_lengths if against else Terminal.claim
     with Spread(resources, origins) as spread:
         spread.resume(grids, numbers, sample, seed, budget, against and against.tolerance)
-        by_claim = _work_through(grids, each, None if outputs.json else show)
+        try:
+            by_claim = _work_through(grids, each, None if outputs.json else show)
+        except KeyboardInterrupt:
+            if resources.checkpoint:
+                print("exactformer: interrupted; run it again to go on", file=sys.stderr)
+            raise
     results = [result for found in by_claim for result in found]
     outputs.write_check(results)
     outputs.write_certificates(dict(zip(grids, by_claim, strict=True)))

@@ -18,7 +18,7 @@ from exactformer.errors import InputError, located
 FORMAT = "exactformer-checkpoint/1"
 MAX_HEADER_BYTES = 1 << 16
 Identity = Mapping[str, str]
-"""A digest of each thing that must stay the same, under the words for it. Files hold those words."""
+"""A digest of each thing that must stay the same, under the words for it. Files hold both."""
 
 
 def difference(one: Identity, other: Identity) -> str | None:

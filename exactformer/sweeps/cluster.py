@@ -33,15 +33,15 @@ class Cluster:
         """Two shards for each worker hide the network's delay. Workers may come and go."""
         try:
             return 2 * max(1, len(self._client.nthreads()))
-        except (OSError, AttributeError) as error:
-            raise _lost(error) from None
+        except (OSError, AttributeError):  # The second is what a closed client raises.
+            raise Undecided("the Dask scheduler no longer answers") from None
 
     def submit(self, task: Task[T], shard: range) -> Future[tuple[T, float]]:
         future: Future[tuple[T, float]] = Future()
         try:
             remote = self._client.submit(partial(task, shard), pure=False)
         except Exception as error:
-            raise _lost(error) from None
+            raise Undecided(f"the cluster took no shard: {brief(error, 200)}") from None
         self._running.add(remote)
         remote.add_done_callback(partial(self._settle, future, shard))
         return future
@@ -62,7 +62,3 @@ class Cluster:
 
     def close(self) -> None:
         self._client.close()
-
-
-def _lost(error: Exception) -> Undecided:
-    return Undecided(f"the Dask scheduler was lost: {brief(error, 200)}")

@@ -31,8 +31,9 @@ class Workers(Protocol):
 class Shards:
     """Cuts the indices from `start` to `stop`. Shards grow until each takes about a second."""
 
-    def __init__(self, start: int, stop: int, size: int, growth: int) -> None:
-        self.start, self.stop, self._size, self._growth = start, stop, size, growth
+    def __init__(self, start: int, stop: int, *, first: int, growth: int, most: int) -> None:
+        self.start, self.stop = start, stop
+        self._size, self._growth, self._most = first, growth, most
         self._target = 0.0
         self.seconds_left = 0.0
 
@@ -41,7 +42,7 @@ class Shards:
 
     def cut(self, parts: int = 1) -> range:
         """The next shard. It takes at most one of so many `parts` of what is left."""
-        size = min(self._size, -((self.start - self.stop) // parts))
+        size = min(self._size, self._most, -((self.start - self.stop) // parts))
         self.start += size
         return range(self.start - size, self.start)
 

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 import exactformer as xf
+from exactformer.claims import spread
 from exactformer.sweeps import cluster, processes
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it sends POSIX signals")
@@ -121,6 +122,7 @@ def test_an_interrupted_sweep_resumes_to_the_same_result(cli, ran, tmp_path, req
             (tmp_path / name).unlink()
     if stop == "SIGINT":
         assert (process.returncode, out, "Traceback" in err) == (130, "", False)
+        assert "run it again to go on" in err
     if how == "dask":
         request.getfixturevalue("eager")
     assert cli(f"{command} --checkpoint saved {option}") == whole
@@ -225,6 +227,17 @@ def test_a_scheduler_that_does_not_answer_is_one_line(cli, monkeypatch):
         closed.bind(("127.0.0.1", 0))
         done = cli(f"check faulty.py --scheduler tcp://127.0.0.1:{closed.getsockname()[1]}")
     assert (done.status, "no Dask scheduler answers" in done.err) == (2, True)
+
+
+def test_a_lost_scheduler_leaves_the_claim_undecided(cli, scheduler, eager, monkeypatch):
+    def connect_and_lose(address):
+        connected = cluster.Cluster(address)
+        connected.close()
+        return connected
+
+    monkeypatch.setattr(spread, "Cluster", connect_and_lose)
+    (claim,) = cli(f"check faulty.py/below --scheduler {scheduler}").claims
+    assert (claim["verdict"], claim["inputs_checked"]) == ("undecided", 4)
 
 
 def test_without_dask_one_line_says_what_to_install(cli, monkeypatch):
