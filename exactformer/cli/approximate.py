@@ -1,5 +1,7 @@
 """The command `approximate`. The work is imported only when it runs."""
 
+from itertools import islice
+from os.path import isfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,10 +13,11 @@ from exactformer.errors import InputError
 
 if TYPE_CHECKING:
     from exactformer.approximation.approximate import Approximation
+    from exactformer.patterns import Mask
 
 app = typer.Typer(rich_markup_mode=None)
 
-Target = Annotated[
+Formulas = Annotated[
     str,
     typer.Argument(
         metavar="TARGET",
@@ -28,7 +31,17 @@ Norm = Annotated[str, typer.Option("--norm", metavar="P", help="The p of the L^p
 Construction = Annotated[
     str, typer.Option("--construction", metavar="NAME", help="bigbird, dense, sparse or one-layer.")
 ]
-Dimension = Annotated[int, typer.Option("--dimension", metavar="D", help="The entries of a token.")]
+Pattern = Annotated[
+    str | None,
+    typer.Option("--pattern", metavar="FILE|NAME", help="For sparse. By default, ring."),
+]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="For a named pattern, such as w=2."),
+]
+Dimension = Annotated[
+    int, typer.Option("--dimension", metavar="D", min=1, help="The entries of a token.")
+]
 Weights = Annotated[
     str | None, typer.Option("--output", "-o", metavar="FILE", help="Also write the weights.")
 ]
@@ -46,10 +59,12 @@ MaxBits = Annotated[
 
 @app.command()
 def approximate(
-    target: Target,
+    target: Formulas,
     epsilon: Epsilon,
     norm: Norm = "2",
     construction: Construction = "bigbird",
+    pattern: Pattern = None,
+    assignments: Set = None,
     dimension: Dimension = 1,
     output: Weights = None,
     plot: Plot = None,
@@ -72,6 +87,7 @@ def approximate(
     Outputs(plot=plot, certificates=output)  # A long run should not end on a mistyped path.
     if len(tolerances) > 1 and (output or plot):
         raise InputError("--output and --plot are for one network, so --epsilon takes one value")
+    cycle = _cycle(pattern, assignments or [], target, dimension)
     with working("approximate") as advance:
         for done, tolerance in enumerate(tolerances):
             advance(done, len(tolerances))
@@ -81,6 +97,7 @@ def approximate(
                 norm=_norm(norm),
                 construction=construction,
                 dimension=dimension,
+                pattern=cycle,
                 max_cells=max_cells,
                 budget=Budget(bits=max_bits),
             )
@@ -91,6 +108,24 @@ def approximate(
     else:
         show_approximations(Terminal(), results)
     return 0 if all(each.verdict == "verified" for each in results) else 3
+
+
+def _cycle(
+    source: str | None, assignments: list[str], target: str, d: int
+) -> tuple["Mask", ...] | None:
+    """The patterns in a file, or a named pattern on the target's tokens."""
+    from exactformer.approximation.targets import Target
+    from exactformer.cli.pattern import _cycles
+
+    if source is None:
+        if assignments:
+            raise InputError("--set is for a named --pattern")
+        return None
+    length = [f"n={Target(target, d).n}"] if source.isalpha() and not isfile(source) else []
+    (_, cycle), *others = islice(_cycles(source, [*length, *assignments]), 2)
+    if others:
+        raise InputError("a network has one pattern, so each --set takes one value")
+    return cycle
 
 
 def _norm(text: str) -> int:

@@ -87,12 +87,13 @@ def test_the_bits_suffice_for_the_ids_and_are_not_far_too_many(found):
     assert needed <= found.bits <= 2 * needed
 
 
-def test_an_exact_run_gives_the_reported_output_at_a_corner_of_a_core(found):
+def test_the_saved_weights_give_the_reported_output_at_a_corner_of_a_core(found, tmp_path):
+    xf.save(found.model, tmp_path / "model.json")
     cell, half = found.cells[-2], found.delta / 2
     rows = [list(row) for row in cell.input]
     rows[-1][0] += half - found.ramp
     rows[-2][0] -= half
-    run = xf.run(found.model, rows)
+    run = xf.run(xf.load(tmp_path / "model.json"), rows)
     assert tokens(found, run.output.rows) == tokens(found, cell.output)
 
 

@@ -53,6 +53,18 @@ def test_the_plot_says_where_further_inputs_are_held(cli, tmp_path):
     assert "other inputs at 3/4" in (tmp_path / "plot.svg").read_text(encoding="utf-8")
 
 
+def test_a_pattern_is_a_name_or_a_file(cli, write, tmp_path):
+    def patterns_used(pattern):
+        done = cli(f"approximate x2,x3,x1 --epsilon 1/2 --construction sparse {pattern} -o m.json")
+        layers = json.loads((tmp_path / "m.json").read_text(encoding="utf-8"))["layers"]
+        assert done.status == 0
+        return {str(x["pattern"]["neighbors"]) for x in layers if x["type"] == "attention"}
+
+    write("hub.csv", "1,0,1\n0,1,1\n1,1,1\n")
+    assert patterns_used("--pattern hub.csv") == {"[[0, 2], [1, 2], [0, 1, 2]]"}
+    assert patterns_used("--pattern window --set w=2") == {"[[0, 1, 2], [0, 1, 2], [0, 1, 2]]"}
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
@@ -63,6 +75,11 @@ def test_the_plot_says_where_further_inputs_are_held(cli, tmp_path):
         ("1/3,1/4 -o model.json", "takes one value"),
         ("1/3 -o missing/model.json", "existing folder"),
         ("1/3 --plot plot.gif", "ends in one of"),
+        ("1/3 --pattern ring", "only the sparse construction"),
+        ("1/3 --construction sparse --pattern causal", "needs full reach"),
+        ("1/3 --construction sparse --pattern window --set w=1,2", "takes one value"),
+        ("1/3 --construction sparse --set w=1", "for a named --pattern"),
+        ("1/3 --construction sparse --pattern ring --dimension 0", "--dimension"),
     ],
 )
 def test_bad_options_are_refused_in_a_line(cli, options, cause):
