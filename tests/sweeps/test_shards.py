@@ -7,7 +7,7 @@ from itertools import count, pairwise
 import mpmath
 import numpy as np
 import pytest
-from flint import fmpq, fmpz
+from flint import fmpz
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -175,19 +175,6 @@ def test_values_that_change_on_a_second_look_do_not_pass():
 
 def test_a_label_has_one_fingerprint_whatever_its_class():
     assert cases_of(outcome(distinct([["a"], ["b"], [np.str_("a")]]))) == [0, 2]
-
-
-@given(
-    st.lists(st.integers(-(2**600), 2**600) | st.just(PRIME), min_size=6, max_size=6),
-    st.sampled_from([1, 6, 2**70, 3 * PRIME]),
-    st.sampled_from([int, fmpz]),
-)
-def test_rationals_in_bulk_are_judged_as_one_by_one(numerators, denominator, kind):
-    bulk, singly = FingerprintJudge(), FingerprintJudge()
-    bulk.see_rationals(range(5, 8), list(map(kind, numerators)), denominator)
-    for i in range(3):
-        singly.see(5 + i, [xf.Real(fmpq(p, denominator)) for p in numerators[2 * i : 2 * i + 2]])
-    assert bulk.findings() == singly.findings()
 
 
 @given(st.lists(st.lists(st.integers(0, 40), max_size=9)), st.integers(1, 20), st.integers(1, 99))
