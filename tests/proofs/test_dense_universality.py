@@ -144,6 +144,7 @@ class TestWithoutPositions:
             ("contextual-mapping", (1, 3, 2), "no input is valid"),
             ("contextual-mapping", (1, 9, 99), "more than 20,000 inputs"),
             ("positional-value-mapping", (3, 9, 9), "more than 20,000 lookups"),
+            ("quantiser-on-the-reals", (1, 2, 99), "at most 64 cells"),
             ("positional-range", (9, 2, 9), "more than 20,000 shifts"),
         ],
     )

@@ -208,6 +208,11 @@ def test_the_worst_softmax_error_in_balls(name, errors):
         assert largest_rounds_to([abs(p - q) for p, q in zip(soft, hard, strict=True)], printed)
 
 
+@pytest.mark.parametrize("name", ["residues", "top-determines-input"])
+def test_balls_leave_a_remainder_undecided(name):
+    assert xf.check(proof[name], size(1, 2, 3), arithmetic="ball:64").verdict == "undecided"
+
+
 def test_softmax_first_suffices_at_128():
     assert xf.check(proof["softmax"]).values["β"] == 128
 

@@ -21,8 +21,8 @@ MAX_LISTED = 20_000
 proof = xf.Proof(
     "dense-universality",
     "Dense attention computes any table on a grid (after Yun et al., arXiv 1912.10077)",
-    n=xf.Integer(min=2, max=256, default=2),
-    d=xf.Integer(min=1, max=256, default=1),
+    n=xf.Integer(min=2, max=64, default=2),
+    d=xf.Integer(min=1, max=64, default=1),
     delta=xf.Rational(
         default=Fraction(1, 4),
         where=lambda delta: delta.numerator == 1 and Fraction(1, MAX_LISTED) <= delta < 1,

@@ -34,6 +34,8 @@ from exactformer.proofs.dense_universality.values import (
     table_of,
 )
 
+MAX_CELLS_IN_A_PROOF = 64
+
 _n, D, δ, j = symbols("n D delta j")
 l, y, q = map(IndexedBase, "lyq")
 
@@ -218,6 +220,8 @@ def one_entry(n: int, delta: Fraction, ramp: Fraction | None = None) -> xf.Netwo
 def quantiser_on_the_reals(n: int, delta: Fraction) -> xf.Statement:
     """At d = 1, each real x in [0, 1) is rounded down, and each other becomes −J."""
     grid, (x, after) = Grid(n, 1, delta), symbols("x after")
+    if grid.m > MAX_CELLS_IN_A_PROOF:
+        raise xf.Undecided(f"a proof has at most {MAX_CELLS_IN_A_PROOF} cells; lower 1/delta")
     cells = [Implies((x >= v) & (x < v + delta), Eq(after, v)) for v in grid.levels]
     return xf.theorem(
         input=[[x]],

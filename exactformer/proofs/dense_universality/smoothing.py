@@ -6,7 +6,7 @@ Scores are multiplied by β. Each step becomes at most four ReLUs, with a ramp o
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import cache, partial
-from itertools import chain
+from itertools import chain, product
 from typing import Any
 
 from sympy import Eq, symbols
@@ -42,9 +42,9 @@ def score_gap(n: int, d: int, delta: Fraction, model: Any) -> xf.Statement:
     def holds(run: xf.Run, L: Point) -> Iterator[Any]:
         for layer in model.layers:
             stage = run[layer.name]
-            for head, row in ((h, row) for h in range(len(layer.heads)) for row in range(n)):
-                offered = {stage.values(head)[j] for j in stage.best(row, head)}
-                yield xf.eq(len(offered), 1, about=f"the values that tie in {layer.name}")
+            for head, row in product(range(len(layer.heads)), range(n)):
+                first, *tied = (stage.values(head)[j] for j in stage.best(row, head))
+                yield [xf.eq(first, each, about=f"equal values in {layer.name}") for each in tied]
                 if (margin := stage.margin(row, head)) is not None:
                     yield xf.ge(margin, delta**2 / 2, about=f"the margin in {layer.name}")
 

@@ -74,6 +74,13 @@ def mapping(
     return net
 
 
+def remainder(id: xf.Real, modulus: Fraction) -> Fraction:
+    try:
+        return id.fraction() % modulus
+    except xf.InputError:
+        raise xf.Undecided("a remainder takes an exact id; use --arithmetic exact") from None
+
+
 def rotated(L: Point) -> Point:
     return [*L[1:], L[0]]
 
@@ -133,11 +140,12 @@ def top_determines_input(
     """y_n determines the input, even when it is rounded down to a multiple of δ."""
     grid = Grid(n, d, delta)
     last = plan_of(grid, cycle).path[-1]
-    return xf.distinct(
-        L=grid.points,
-        input=lambda L: L,
-        of=lambda run, L: [run["sweep"]["id"][last].fraction() // delta * delta],
-    )
+
+    def rounded_top(run: xf.Run, L: Point) -> list[xf.Real]:
+        top = run["sweep"]["id"][last]
+        return [top - remainder(top, delta)]
+
+    return xf.distinct(L=grid.points, input=lambda L: L, of=rounded_top)
 
 
 top_determines_input.broken_by(changed={"gain": 1})
@@ -148,9 +156,7 @@ def residues(n: int, d: int, delta: Fraction, cycle: Cycle | None = None) -> xf.
     """Modulo Mδ, each row's final id q_i is its y_i. That tells the rows of one input apart."""
 
     def holds(y: Any, q: Any, M: int, **_: Any) -> list[Any]:
-        return [
-            xf.eq(q[i].fraction() % (M * delta), y[i], about=f"q_{i} mod Mδ = y_{i}") for i in q
-        ]
+        return [xf.eq(remainder(q[i], M * delta), y[i], about=f"q_{i} mod Mδ = y_{i}") for i in q]
 
     return along_the_path(Grid(n, d, delta), cycle, holds)
 

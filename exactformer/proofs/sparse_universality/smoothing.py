@@ -28,8 +28,8 @@ def score_gap(n: int, d: int, delta: Fraction, model: Any) -> xf.Statement:
         for layer in model.layers:
             stage = run[layer.name]
             for head, row in product(range(len(layer.heads)), range(n)):
-                offered = {stage.values(head)[j] for j in stage.best(row, head)}
-                yield xf.eq(len(offered), 1, about=f"one value has the top score in {layer.name}")
+                first, *tied = (stage.values(head)[j] for j in stage.best(row, head))
+                yield [xf.eq(first, each, about=f"equal values in {layer.name}") for each in tied]
                 if (margin := stage.margin(row, head)) is not None:
                     yield xf.ge(margin, delta**2 / 2, about=f"the margin in {layer.name}")
 
