@@ -18,7 +18,7 @@ from exactformer.proofs.dense_universality.construction import (
     proof,
     require_listable,
 )
-from exactformer.proofs.dense_universality.equivariant import RECURSION, in_each_row
+from exactformer.proofs.dense_universality.lemmas import RECURSION, in_each_row
 from exactformer.proofs.dense_universality.values import (
     images,
     inside_each_cell,

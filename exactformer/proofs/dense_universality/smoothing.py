@@ -14,17 +14,15 @@ from sympy import Eq, symbols
 import exactformer as xf
 from exactformer.proofs.dense_universality.construction import Grid, Point, proof
 from exactformer.proofs.dense_universality.equivariant import (
-    computes,
     equivariant,
     id_range,
     in_and_around_the_cube,
     mapped_inputs,
     mapping,
-    one_entry,
     quantised_inputs,
     sentinel,
-    wanted,
 )
+from exactformer.proofs.dense_universality.lemmas import computes, one_entry, wanted
 
 RAMP_IN_CELLS = Fraction(1, 8)
 SMALLEST = Grid(2, 1, Fraction(1, 2))
