@@ -11,7 +11,8 @@ import exactformer as xf
 from exactformer.arithmetic.catalogue import arithmetic_named
 from exactformer.claims.networks import digest
 from exactformer.engine.departure import compare_with_exact
-from exactformer.engine.inputs import as_input
+from exactformer.engine.inputs import as_input, embed
+from exactformer.engine.labels import labels_of
 from exactformer.formats.reader import model_from_json
 from exactformer.formats.writer import model_to_json
 from tests import reference
@@ -144,3 +145,15 @@ def test_a_departure_names_rows_that_are_not_the_inputs(options, exact, found):
 def test_what_has_no_meaning_is_refused(options, message):
     with pytest.raises(xf.InputError, match=message):
         xf.run(head(**options), ROWS)
+
+
+@given(varied(cases(RATIONAL, depth=2, inputs=2)))
+def test_the_fast_passes_give_the_signs_of_the_fraction_loop(case):
+    document, *inputs = case
+    outputs = [reference.forward(document, rows) for rows in inputs]
+    weight = [[1, 0]] + [[0, 0]] * (len(outputs[0][0]) - 1)
+    readout = {"weight": weight, "labels": ["not negative", "negative"], "ties": "first"}
+    model = model_from_json(document | {"readout": readout})
+    batch = embed(model, [as_input(model, rows) for rows in inputs])
+    found = labels_of(model, batch, arithmetic_named("exact")).chosen
+    assert found.tolist() == [[int(row[0] < 0) for row in rows] for rows in outputs]
