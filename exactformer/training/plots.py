@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from statistics import median
 from typing import Any, TypeAlias
 
@@ -46,27 +47,26 @@ class Curves:
     across: str
     down: str | None = None
     """The settings that have a column, and a row, of panels for each value."""
+    log_above: float | None = None
+    """From this height on, the scale is logarithmic."""
 
     def draw(self, figure: Figure, *, rows: Sequence[Row], settings: Sequence[str]) -> None:
         apart = [name for name in (self.down, self.across) if name]
-        if len(varying(rows, apart)) < 2:  # Then they fit in one row.
-            shape = 1, len(grouped(rows, apart))
-        else:
-            shape = len(grouped(rows, apart[:1])), len(grouped(rows, apart[1:]))
-        figure.set_size_inches(7, 1.4 + 1.8 * shape[0])
-        panels = figure.subplots(*shape, sharey=True, squeeze=False)
+        ups, sides = grouped(rows, apart[:-1]), grouped(rows, apart[-1:])
+        shape = (len(ups), len(sides)) if len(sides) > 1 else (1, len(ups))
+        figure.set_size_inches(7, 1.2 + 1.8 * shape[0])
+        panels, by_panel = figure.subplots(*shape, sharey=True, squeeze=False), grouped(rows, apart)
         lines = varying(rows, [name for name in settings if name not in (self.x, *apart)])
         styles = list(grouped(rows, lines))
-        for axes, (values, panel) in zip(
-            panels.flat, sorted(grouped(rows, apart).items()), strict=True
-        ):
-            for key, group in grouped(panel, lines).items():
+        for axes, (up, side) in zip(panels.flat, product(ups, sides), strict=True):
+            for key, group in grouped(by_panel[up + side], lines).items():
                 label = assignments(dict(zip(lines, key, strict=True))) or self.y
                 self._curve(axes, group, styles.index(key), label)
-            self._frame(axes, panel)
-            axes.set_title(assignments(dict(zip(apart, values, strict=True))), fontsize=9)
+            self._frame(axes, by_panel[up + side])
+            axes.set_title(assignments(dict(zip(apart, up + side, strict=True))), fontsize=9)
         for axes in panels[:, 0]:
             axes.set_ylabel(self.y.replace("_", " "))
+        self._scale(panels[0, 0])
         handles, labels = panels[0, 0].get_legend_handles_labels()
         dashes = Line2D([], [], color=GREY, linestyle="--", linewidth=1)
         labels.append(self.baseline.replace("_", " "))
@@ -86,6 +86,12 @@ class Curves:
         axes.minorticks_off()
         axes.set_xticks(xs, map(str, xs))
         axes.set_xlabel(self.x)
+
+    def _scale(self, axes: Any) -> None:
+        if self.log_above:
+            axes.set_yscale("symlog", linthresh=self.log_above, linscale=0.5)
+            axes.yaxis.set_major_formatter("{x:g}")
+        axes.set_ylim(bottom=-(self.log_above or 0) / 4)
 
     def _medians(self, rows: Sequence[Row], name: str) -> tuple[list[Any], list[float]]:
         groups = sorted(grouped(rows, [self.x]).items())
