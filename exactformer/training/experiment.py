@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any, ClassVar, TypeAlias
 
-from exactformer.claims.parameters import Integer, checked
+from exactformer.claims.parameters import Integer, Parameter, checked
 from exactformer.claims.reduction import Progress
 from exactformer.errors import InputError, unknown
 from exactformer.model.model import Model
@@ -51,7 +51,7 @@ class Trained:
 
 
 class Experiment(ABC):
-    parameters: ClassVar[Mapping[str, Integer | Choice]]
+    parameters: ClassVar[Mapping[str, Parameter | Choice]]
     """Their defaults make the one model that is trained without --experiment."""
     sweeps: ClassVar[Sequence[Sweep]]
     summary: ClassVar[Sequence[str]]
@@ -103,7 +103,7 @@ class Experiment(ABC):
 
     def _value(self, name: str, text: str) -> Any:
         parameter = SEED if name == "seed" else self.parameters[name]
-        if isinstance(parameter, Integer):
+        if not isinstance(parameter, Choice):
             return checked(name, parameter, text)
         if text not in parameter.names:
             raise unknown(name, text, parameter.names)

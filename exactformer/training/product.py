@@ -1,15 +1,17 @@
 """A small regressor, with rigorous bounds on its error over the whole unit square."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from fractions import Fraction
+from functools import cache, partial
 from typing import Any, ClassVar
 
 import numpy as np
 from flint import arb, fmpq
 
+from exactformer.approximation.approximate import approximate
 from exactformer.arithmetic.real import ZERO, from_ball
 from exactformer.arithmetic.rigorous import Balls
-from exactformer.claims.parameters import Integer
+from exactformer.claims.parameters import Integer, Rational
 from exactformer.claims.reduction import Progress
 from exactformer.engine.forward import forward
 from exactformer.engine.inputs import embed
@@ -107,18 +109,36 @@ def _rounded_up(x: arb) -> str:
     return f"{whole}.{thousandths:03}"
 
 
+@cache
+def _constructed(epsilon: Fraction) -> Measures:
+    """What the universality theorem builds for the same target."""
+    built = approximate("x1*x2, abs(x1-x2)", epsilon)
+    bound = None if built.bound is None else _rounded_up(arb(fmpq(*built.bound.as_integer_ratio())))
+    return {"constructed_l2_bound": bound, "constructed_layers": built.layers}
+
+
 class Product(Numeric):
     parameters: ClassVar = {
         "hidden": Integer(default=12, min=0, max=256),
         "width": Integer(default=4, min=2, max=64),
         "steps": steps(3000),
         "cells": Integer(default=256, min=1, max=4096),
+        "epsilon": Rational(
+            default=Fraction(1, 10), where=lambda x: 1 <= 1000 * x <= 1000, allowed="0.001 to 1"
+        ),
     }
     sweeps: ClassVar = [{}]
-    summary: ClassVar = ["largest_seen", "largest_bound", "l2_seen", "l2_bound"]
+    summary: ClassVar = [
+        "largest_seen",
+        "largest_bound",
+        "l2_seen",
+        "l2_bound",
+        "constructed_l2_bound",
+    ]
     note = (
         "The bounds are rigorous, over the whole unit square, from balls on a grid with that many "
-        f"cells along each side. What was seen is an estimate in float64, at {POINTS}² points."
+        f"cells along each side. What was seen is an estimate in float64, at {POINTS}² points. "
+        "The constructed network is the one that `exactformer approximate` builds for epsilon."
     )
 
     def task(self, settings: Settings) -> Task:
@@ -139,6 +159,7 @@ class Product(Numeric):
             "largest_bound": largest,
             "l2_seen": float(np.sqrt(np.square(seen).sum(axis=-1).mean())),
             "l2_bound": l2,
+            **_constructed(settings["epsilon"]),
         }
 
     def claims(self, trained: Trained) -> str:

@@ -136,7 +136,9 @@ class Regression(Numeric):
 
         def against(axis: str) -> Drawing:
             lines = plots.grouped(rows, [other for other in AXES if other != axis])
-            curves = plots.Curves(x=axis, y="failure_rate", baseline="blind", across="k", log_above=1 / HELD_OUT)
+            curves = plots.Curves(
+                x=axis, y="failure_rate", baseline="blind", across="k", log_above=1 / HELD_OUT
+            )
             longest = max(lines.values(), key=len)
             return partial(curves.draw, rows=longest, settings=list(self.parameters))
 

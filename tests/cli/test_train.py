@@ -69,7 +69,8 @@ def test_regression_and_classification_beat_the_blind_predictor(cli):
 
 @needs_torch
 def test_the_regressors_bounds_hold_and_check_can_refute_a_tighter_one(cli):
-    (row,) = experiment(cli, "product", "seed=0 steps=100 cells=8 hidden=2 width=2")
+    (row,) = experiment(cli, "product", "seed=0 steps=100 cells=8 hidden=2 width=2 epsilon=1/2")
+    assert 0 < float(row["constructed_l2_bound"]) <= 1 / 2
     assert float(row["largest_seen"]) <= float(row["largest_bound"]) < 10
     assert float(row["l2_seen"]) <= float(row["l2_bound"]) < 10
     assert plots() == {"error"}
