@@ -5,20 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exactformer.arithmetic.base import Indices
 from exactformer.arithmetic.catalogue import arithmetic_named
+from exactformer.arithmetic.real import Real
+from exactformer.arithmetic.rigorous import EXACT
 from exactformer.bits.search import SURELY_NOT_ROUNDING, Search
 from exactformer.bits.study import LEAST_FLOAT_BITS, Options
 from exactformer.claims.decide import Plan, decide
 from exactformer.claims.instance import Instance
 from exactformer.claims.results import Outcome
-from exactformer.engine.forward import forward
-from exactformer.engine.inputs import embed
+from exactformer.engine.inputs import positioned
+from exactformer.engine.labels import NO_LABEL, labels_of
 from exactformer.engine.run import NoAnswer, run
 from exactformer.model.model import Model, Token
 from exactformer.training.task import Examples
-
-TIE = -1
 
 
 @dataclass
@@ -29,10 +28,15 @@ class Tally:
 
 
 def count_errors(model: Model, vocabulary: Sequence[Token], parts: Iterable[Examples]) -> Tally:
-    """Over the real numbers. A tie between labels is an error."""
-    tally = Tally()
+    """Over the real numbers, for a model whose labels are 0, 1, … A tie is an error."""
+    assert model.embedding is not None
+    tally, vectors = Tally(), list(map(model.embedding.vector, vocabulary))
     for inputs, targets in parts:
-        wrong = np.flatnonzero(_labels(model, vocabulary, inputs) != targets[:, 0])
+        labels = labels_of(model, positioned(model, vectors, inputs), EXACT, only_row=-1).chosen
+        right = (labels == targets).ravel()
+        for i in np.flatnonzero(labels == NO_LABEL):
+            right[i] = _label(model, [vocabulary[x] for x in inputs[i]]) == int(targets[i, 0])
+        wrong = np.flatnonzero(~right)
         tally.inputs += len(inputs)
         tally.errors += len(wrong)
         if len(wrong) and tally.first_wrong is None:
@@ -50,21 +54,9 @@ def least_float_bits(instance: Instance) -> int | None:
     return search.widths(LEAST_FLOAT_BITS, Options.margin).least
 
 
-def _labels(model: Model, vocabulary: Sequence[Token], inputs: Indices) -> Indices:
-    tokens = [[vocabulary[index] for index in each] for each in inputs.tolist()]
-    ranking = forward(model, embed(model, tokens), arithmetic_named("ball:64"), only_row=-1).ranking
-    assert ranking is not None
-    best, unknown = ranking.best[:, 0], ranking.unknown[:, 0]
-    labels: Indices = best.argmax(axis=1)
-    for index in np.flatnonzero(unknown | (best.sum(axis=1) != 1)):
-        labels[index] = _exact_label(model, tokens[index])
-    return labels
-
-
-def _exact_label(model: Model, tokens: Sequence[Token]) -> int:
+def _label(model: Model, tokens: Sequence[Token]) -> Token | Real | None:
+    """None is a tie. Logits that are too close to rank raise `Undecided`, and count as nothing."""
     try:
-        label = run(model, tokens).label
+        return run(model, tokens).label
     except NoAnswer:
-        return TIE
-    assert isinstance(label, int)
-    return label
+        return None

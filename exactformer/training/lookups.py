@@ -88,8 +88,10 @@ class FunctionEvaluation(Experiment):
         presentation = self._presentation(settings)
         task, size = presentation.task, presentation.statement.domain.size
         whole, small = size <= Budget.inputs, size <= SMALL
-        parts = presentation.everything() if whole else [held_out(task, SAMPLE)]
-        tally = count_errors(model, task.vocabulary, _counted(parts, size, progress))
+        everything = _counted(presentation.everything(), size, progress)
+        tally = count_errors(
+            model, task.vocabulary, everything if whole else [held_out(task, SAMPLE)]
+        )
         searched = small and not tally.errors
         blind = small and not settings["positions"]
         return {
