@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exactformer.arithmetic.catalogue import arithmetic_named
+from exactformer.arithmetic.formats import bounded
 from exactformer.arithmetic.real import Real
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.bits.search import SURELY_NOT_ROUNDING, Search
@@ -45,10 +45,15 @@ def count_errors(model: Model, vocabulary: Sequence[Token], parts: Iterable[Exam
 
 
 def least_float_bits(instance: Instance) -> int | None:
-    """The figure that `precision` calls Float, without the rest of its report."""
+    """The search of `precision`, but within float32's exponents.
+
+    Without a limit, a sharp softmax's tiny weights would take the slow arithmetic.
+    """
 
     def outcome_at(bits: int) -> Outcome:
-        return decide(instance, arithmetic_named(f"float:{bits}"), Plan(enumerate_up_to=0))
+        return decide(
+            instance, Options().arithmetic(bounded(bits, -126, 127)), Plan(enumerate_up_to=0)
+        )
 
     search = Search(outcome_at, LEAST_FLOAT_BITS, SURELY_NOT_ROUNDING)
     return search.widths(LEAST_FLOAT_BITS, Options.margin).least

@@ -57,9 +57,10 @@ class FunctionEvaluation(Experiment):
     summary: ClassVar = ["inputs", "errors", "unavoidable", "bits", "hand_built_bits"]
     note = (
         "Errors are counted rigorously, over the real numbers: on the whole domain, or on a sample "
-        f"if it has more than {Budget.inputs:,} inputs. Bits are the least P of float:P, for a "
-        f"model without errors on a domain of at most {SMALL:,} inputs. Every model without "
-        "positions makes the unavoidable errors."
+        f"if it has more than {Budget.inputs:,} inputs. Bits are the fewest significand bits "
+        "that keep a model free of errors, with float32's exponents; they are sought on domains "
+        f"of at most {SMALL:,} inputs. No model without positions has fewer errors than the "
+        "unavoidable ones."
     )
 
     def __init__(self, hand_built: Proof) -> None:
