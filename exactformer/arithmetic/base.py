@@ -104,6 +104,11 @@ class Arithmetic(ABC):
         """The arithmetic of the products and running sums within a dot product."""
         return self
 
+    @property
+    def converter(self) -> "Arithmetic":
+        """One whose constants serve this one too, so that weights are converted once for both."""
+        return self
+
     def widen(self, x: Array) -> Array:
         """Take operands into the accumulator."""
         return x

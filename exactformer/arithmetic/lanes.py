@@ -8,13 +8,14 @@ comparisons, and proves when int64 cannot overflow.
 """
 
 from collections.abc import Sequence
+from itertools import repeat
 from math import lcm
 from operator import mul
 
 import numpy as np
 from flint import fmpq, fmpq_poly, fmpz, fmpz_mat, fmpz_poly
 
-from exactformer.arithmetic.base import Array, Indices, Orders, OutOfRange, Value
+from exactformer.arithmetic.base import Arithmetic, Array, Indices, Orders, OutOfRange, Value
 from exactformer.arithmetic.rationals import OnlyRational, as_rational, require_small
 from exactformer.arithmetic.real import Real, from_rational
 from exactformer.arithmetic.scalar import elementwise, objects
@@ -41,6 +42,10 @@ class Lanes(OnlyRational):
         """Each later column has its least entry at 0, and its greatest here."""
         self._matrix = fmpz_mat(0, 0)
 
+    @property
+    def converter(self) -> Arithmetic:
+        return _NO_LANES
+
     def array(self, numbers: Sequence[Real]) -> Array:
         return objects([fmpq_poly(as_rational(number)) for number in numbers])
 
@@ -56,12 +61,18 @@ class Lanes(OnlyRational):
             raise OutOfRange
         return from_rational(element[0])
 
-    def values(self, element: fmpq_poly) -> Sequence[Real]:
+    def part(self, lanes: slice) -> "Lanes":
+        """Some of the lanes, in which to take the values of the same elements."""
+        part = Lanes(len(self._columns[0][lanes]))
+        part._columns, part._spans = [column[lanes] for column in self._columns], self._spans
+        return part
+
+    def values(self, element: fmpq_poly) -> list[Real]:
         """The element's number in each lane."""
         if element.degree() < 1:
             return [from_rational(element[0])] * self._count
-        numerators, denominator = self._integers(element.numer()).tolist(), element.denom()
-        return [from_rational(fmpq(numerator, denominator)) for numerator in numerators]
+        numerators = self._integers(element.numer()).tolist()
+        return list(map(from_rational, map(fmpq, numerators, repeat(element.denom()))))
 
     def value_in(self, element: fmpq_poly, lane: int) -> Real:
         entries = (int(column[lane]) for column in self._columns)
@@ -156,3 +167,6 @@ class Lanes(OnlyRational):
     def _require_room(self, bits: int) -> None:
         if bits * self._count > MAX_COLUMN_BITS:
             raise OutOfRange
+
+
+_NO_LANES = Lanes(0)

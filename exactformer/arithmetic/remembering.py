@@ -1,13 +1,14 @@
 """A table of few numbers that remembers each operation from one batch to the next."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from exactformer.arithmetic.base import Array, Orders, OutOfRange
+from exactformer.arithmetic.real import Real
 from exactformer.arithmetic.scalar import ScalarArithmetic, Tabulated
 
-INDEX_BITS = 11
+INDEX_BITS = 10
 NOT_YET = -2
 """Below every index and every order."""
 
@@ -21,6 +22,9 @@ class Remembering(Tabulated):
         super().__init__(scalars)
         self._results: dict[Callable[..., Array], Array] = {}
 
+    def array(self, numbers: Sequence[Real]) -> Array:
+        return super().array(numbers).astype(np.int32)
+
     def compare(self, x: Array, y: Array) -> Orders:
         return self._recall(self._scalars.compare, super().compare, x, y).astype(np.int8)
 
@@ -32,10 +36,10 @@ class Remembering(Tabulated):
         self, operation: Callable[..., Array], compute: Callable[..., Array], *arrays: Array
     ) -> Array:
         if operation not in self._results:
-            self._results[operation] = np.full(1 << INDEX_BITS * len(arrays), NOT_YET, np.int16)
+            self._results[operation] = np.full(1 << INDEX_BITS * len(arrays), NOT_YET, np.int32)
         results, codes = self._results[operation], arrays[-1]
         if len(arrays) == 2:
-            codes = np.left_shift(arrays[0], INDEX_BITS, dtype=np.intp) + codes
+            codes = np.add(arrays[0] << INDEX_BITS, codes, order="F")
         # The batch is the fastest axis in memory, and take() keeps only the opposite order.
         found: Array = results.take(codes.T).T
         if found.min(initial=0) == NOT_YET:

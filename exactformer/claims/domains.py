@@ -4,7 +4,7 @@ shrunk without ever being listed."""
 import random
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, lru_cache
@@ -14,6 +14,7 @@ from numbers import Integral
 from operator import call
 from typing import Any
 
+import numpy as np
 from flint import fmpz
 
 from exactformer.arithmetic.real import Real
@@ -46,6 +47,13 @@ class Domain:
 
     def digits(self, index: int) -> Digits:
         return _digits(index, self.radices)
+
+    def all_digits(self, indices: range) -> Iterable[Digits]:
+        """Those of consecutive indices."""
+        if self.size >= 1 << 62 or len(self.radices) > 32 or len(indices) < 16:
+            return map(self.digits, indices)
+        columns = np.unravel_index(np.arange(indices.start, indices.stop), self.radices)
+        return zip(*(column.tolist() for column in columns), strict=True)
 
     def sample(self, count: int, seed: int) -> Iterator[Digits]:
         """`count` different elements, uniformly at random. There must be that many."""

@@ -4,6 +4,7 @@ repeated fingerprint need an exact look."""
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
+from itertools import compress, repeat
 from typing import Any
 
 import numpy as np
@@ -36,13 +37,15 @@ class FingerprintJudge(Judge[int]):
         """How many of the fingerprints each of those cases gave."""
         self._kinds: set[str] = set()
         self._only_numbers = True
-        self._extremes: list[fmpq] = []
+        self._numbers: list[fmpq] = []
 
     def _examine(self, tag: int, values: Sequence[Any]) -> Failure[int] | None:
-        numbers = [_rational(value) for value in values if type(value) is Real]
-        if len(numbers) == len(values):
-            self._prints += map(_residue, numbers)
-            self._widen(numbers)
+        if set(map(type, values)) <= {Real}:
+            numbers = list(map(_rational, values))
+            self._prints += _residues(numbers)
+            self._numbers += numbers
+            if len(self._numbers) > 1024:
+                self._extremes()
         else:
             self._prints += list(map(_fingerprint, values))
             self._only_numbers = False
@@ -51,19 +54,26 @@ class FingerprintJudge(Judge[int]):
         self._counts.append(len(values))
         return None
 
-    def _widen(self, numbers: list[fmpq]) -> None:
-        if numbers := numbers + self._extremes:
+    def _extremes(self) -> list[fmpq]:
+        """The least and the greatest of the numbers, which then are all that is kept of them."""
+        if self._numbers:
             self._kinds.add(Real.__name__)
-            self._extremes = [min(numbers), max(numbers)]
+            floors = list(map(fmpq.floor, self._numbers))  # Integers are far quicker to compare.
+            self._numbers = [
+                extreme(compress(self._numbers, map(extreme(floors).__eq__, floors)))
+                for extreme in (min, max)
+            ]
+        return self._numbers
 
     def findings(self) -> Findings:
+        extremes = self._extremes()
         return super().findings() | {
             "fingerprints": _packed(self._prints),
             "cases": _packed(self._cases),
             "counts": _packed(self._counts),
             "kinds": sorted(self._kinds),
             "only_numbers": self._only_numbers,
-            "extremes": list(map(str, self._extremes)),
+            "extremes": list(map(str, extremes)),
         }
 
     def absorb(self, findings: Findings) -> None:
@@ -74,7 +84,7 @@ class FingerprintJudge(Judge[int]):
             self._watched[case] = prints[owners == case].tolist()
         self._kinds.update(findings["kinds"])
         self._only_numbers &= findings["only_numbers"]
-        self._widen(list(map(fmpq, findings["extremes"])))
+        self._numbers = [*self._extremes(), *map(fmpq, findings["extremes"])]
         super().absorb(findings)
 
     def agrees(self, tag: int, observation: Sequence[Any]) -> bool:
@@ -99,7 +109,7 @@ class FingerprintJudge(Judge[int]):
         require_one_kind(self._kinds)
         summary = {"distinct values": Real(self.table.size)}
         if self._only_numbers:
-            summary |= dict(zip(("least", "greatest"), map(Real, self._extremes), strict=True))
+            summary |= dict(zip(("least", "greatest"), map(Real, self._extremes()), strict=True))
         return summary
 
 
@@ -115,7 +125,7 @@ def share_a_fingerprint(one: Observation, other: Observation) -> bool:
 
 def _fingerprint(value: Any) -> int:
     if isinstance(value, Real):
-        return _residue(_rational(value))
+        return _residues([_rational(value)])[0]
     if isinstance(value, tuple):
         value = list(map(_fingerprint, value))
     elif isinstance(value, frozenset):
@@ -131,11 +141,11 @@ def _rational(value: Real) -> fmpq:
     return exact
 
 
-def _residue(x: fmpq) -> int:
+def _residues(numbers: list[fmpq]) -> list[int]:
     try:
-        return int(nmod(x, PRIME))
+        return list(map(int, map(nmod, numbers, repeat(PRIME))))
     except ZeroDivisionError:
-        return PRIME
+        return [int(nmod(x, PRIME)) if x.q % PRIME else PRIME for x in numbers]
 
 
 def _packed(numbers: Sequence[int]) -> str:

@@ -25,6 +25,7 @@ from exactformer.errors import InputError, Undecided, brief
 from exactformer.model.model import Model
 
 MAX_BATCH = 8192
+MAX_LANES = 16_384
 
 Case = Mapping[str, Any]
 """A value for each of the statement's variables."""
@@ -85,7 +86,7 @@ class Instance:
     def cases_at_once(self, arithmetic: Arithmetic) -> int:
         """How many cases to observe together. Lanes take more than a whole pass does."""
         wide = all(suits_lanes(m, n) for m, n in product(self.models, self._lengths))
-        return MAX_BATCH if wide and arithmetic is EXACT else self.batch_size(arithmetic)
+        return MAX_LANES if wide and arithmetic is EXACT else self.batch_size(arithmetic)
 
     @cached_property
     def _lengths(self) -> list[int]:

@@ -55,8 +55,8 @@ class Screen:
         orders = [
             self._orders.element(self._orders.digits(i)) for i in range(rest[0], rest[-1] + 1)
         ]
-        order = np.array(orders).T[:, rest - rest[0]]
-        entries = self._entries[:, order * values + np.take_along_axis(f, order, axis=0)]
+        order = np.array(orders).T.take(rest - rest[0], axis=1)
+        entries = self._entries.take(order * values + np.take_along_axis(f, order, axis=0), axis=1)
         rows = [*self._start, *entries.swapaxes(0, 1).reshape(-1, len(rest))]
         contents = np.empty((len(rows) + 1, len(rest), keys), dtype=np.intp)
         for row, tokens in enumerate(rows):

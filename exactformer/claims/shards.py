@@ -18,7 +18,7 @@ from exactformer.errors import InputError, Undecided
 from exactformer.fast_paths import recording
 
 FIRST_BATCH = 4
-GROWTH = 16
+GROWTH = 64
 """Shards grow by this factor from the first batch, since most false claims fail at once."""
 SCREENED_AT_ONCE = 1 << 16
 
@@ -127,7 +127,10 @@ class Sweep:
             yield from self._observations(batch[len(batch) // 2 :])
 
     def cases(self, indices: Sequence[int]) -> list[Case]:
-        return [self.instance.statement.domain.element(self.digits(index)) for index in indices]
+        domain = self.instance.statement.domain
+        if self.seed is None and isinstance(indices, range):
+            return list(map(domain.element, domain.all_digits(indices)))
+        return [domain.element(self.digits(index)) for index in indices]
 
     def digits(self, index: int) -> Digits:
         if self.seed is None:

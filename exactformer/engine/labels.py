@@ -45,7 +45,8 @@ def labels_of(
     for numbers, run in _passes(model, arithmetic, only_row):
         size = batch_size(model, batch.length, numbers, shape[1])
         for start in range(0, len(unsettled), size):
-            part = unsettled[start : start + size]
+            span = slice(start, start + size)
+            part = span if len(unsettled) == len(batch) else unsettled[span]  # A slice is faster.
             try:
                 trace = run(batch.subset(part))
             except (OutOfRange, Undecided):

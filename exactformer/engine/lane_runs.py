@@ -1,7 +1,7 @@
 """Runs that share one forward pass, in lanes. It is split wherever their choices differ."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,10 @@ MAX_NUMBERS = 1024
 FEWEST_LANES = 4
 FEWEST_AFTER_A_SPLIT = 256
 """A split starts the pass again, which only many inputs repay."""
+
+LANES_READ_AT_ONCE = 256
+
+_Lines = Callable[[int], Sequence[Real | Vector]]
 
 
 def suits_lanes(model: Model, length: int) -> bool:
@@ -64,22 +68,30 @@ def _state(lanes: Lanes, algebra: Algebra, batch: Batch) -> Array:
     return batch.with_positions(algebra, np.stack(rows)[None])
 
 
-@dataclass(frozen=True)
 class _Shared:
-    lanes: Lanes
-    trace: Trace
-    forms: dict[tuple[int, Affine], Array] = field(default_factory=dict)
-    """By the id of a step."""
-    lines: dict[tuple[int, Affine, int], Sequence[Real | Vector]] = field(default_factory=dict)
-    """What a form gives in one row, for each lane."""
+    """Claims read their runs in turn, so numbers are taken out for a few lanes at a time."""
 
-    def read(self, step: Step, form: Affine, row: int) -> Sequence[Real | Vector]:
-        if (id(step), form) not in self.forms:
-            self.forms[id(step), form] = Algebra(self.lanes).affine(step.state, form)[0]
-        entries = list(map(self.lanes.values, self.forms[id(step), form][row]))
-        line = entries[0] if len(entries) == 1 else list(zip(*entries, strict=True))
-        self.lines[id(step), form, row] = line
-        return line
+    def __init__(self, lanes: Lanes, trace: Trace) -> None:
+        self.lanes, self.trace = lanes, trace
+        self._forms: dict[tuple[int, Affine], Array] = {}
+        self._lines: dict[tuple[int, Affine], _Lines] = {}
+        self._first, self._part = -1, lanes
+
+    def lines(self, step: Step, form: Affine, first: int) -> _Lines:
+        """For each row, the form's value in each lane of the part that starts at `first`."""
+        if first != self._first:
+            self._first, self._lines = first, {}
+            self._part = self.lanes.part(slice(first, first + LANES_READ_AT_ONCE))
+        if (key := (id(step), form)) not in self._lines:
+            if key not in self._forms:
+                self._forms[key] = Algebra(self.lanes).affine(step.state, form)[0]
+            self._lines[key] = cache(partial(_line, self._part, self._forms[key]))
+        return self._lines[key]
+
+
+def _line(lanes: Lanes, elements: Array, row: int) -> Sequence[Real | Vector]:
+    entries = list(map(lanes.values, elements[row]))
+    return entries[0] if len(entries) == 1 else list(zip(*entries, strict=True))
 
 
 class _LaneRun(Run):
@@ -90,9 +102,17 @@ class _LaneRun(Run):
     def _value(self, element: Any) -> Real:
         return self._shared.lanes.value_in(element, self._lane)
 
-    def _form(self, step: Step, form: Affine, row: int) -> Real | Vector:
+    def _reader(self, step: Step, form: Affine) -> Callable[[int], Real | Vector]:
+        place = self._lane % LANES_READ_AT_ONCE
         try:
-            line = self._shared.lines.get((id(step), form, row))
-            return (line or self._shared.read(step, form, row))[self._lane]
-        except OutOfRange:
-            return super()._form(step, form, row)
+            lines = self._shared.lines(step, form, self._lane - place)
+        except OutOfRange:  # The form has an irrational weight.
+            return super()._reader(step, form)
+
+        def read(row: int) -> Real | Vector:
+            try:
+                return lines(row)[place]
+            except OutOfRange:  # The numbers are huge.
+                return self._form(step, form, row)
+
+        return read

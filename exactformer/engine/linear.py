@@ -61,7 +61,7 @@ class Algebra:
         """
         self.arithmetic, self.by_sign, self._order = arithmetic, by_sign, order
         self.zero = arithmetic.array([ZERO])
-        self._converted = _CONVERTED.setdefault(arithmetic, WeakKeyDictionary())
+        self._converted = _CONVERTED.setdefault(arithmetic.converter, WeakKeyDictionary())
 
     def zeros(self, *shape: int) -> Array:
         zeros = np.empty(shape, self.zero.dtype, self._order)

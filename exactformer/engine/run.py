@@ -138,6 +138,9 @@ class Run(Displayed):
     def _number(self, element: Any) -> Real:
         return _finite(self._value(element))
 
+    def _reader(self, step: Step, form: Affine) -> Callable[[int], Real | Vector]:
+        return partial(self._form, step, form)
+
     def _form(self, step: Step, form: Affine, row: int) -> Real | Vector:
         # Exact in every arithmetic: a form is how a claim looks at a row, not part of the model.
         elements = step.state[self._index, _place(step.rows, row)]
@@ -164,7 +167,7 @@ class Stage(Displayed):
         named = self._run._model.named
         if name not in named:
             raise unknown("coordinate or form", name, named)
-        return ByRow(self._run._length, partial(self._run._form, self._step, named[name]))
+        return ByRow(self._run._length, self._run._reader(self._step, named[name]))
 
     @property
     def rows(self) -> Sequence[Vector]:

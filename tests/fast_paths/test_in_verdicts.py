@@ -86,7 +86,7 @@ def test_the_cross_check_catches_a_screen_that_passes_everything(monkeypatch):
 
 def test_the_cross_check_catches_wrong_values_that_are_still_distinct(monkeypatch):
     values = Lanes.values
-    monkeypatch.setattr(Lanes, "values", lambda self, x: [y + 1 for y in values(self, x)])
+    monkeypatch.setattr(Lanes, "values", lambda self, x: values(self, x + 1))
     assert xf.check(bigbird.proof["contextual-mapping"], {"n": 4}).verdict == "undecided"
 
 

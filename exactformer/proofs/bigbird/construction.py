@@ -4,15 +4,16 @@ Row 0 is the global token. A row's id is u · row: l_k at first for row k and g_
 turns l_k into f_k and g_(k−1) into g_k, and a last shift turns each f_j into q_j.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import exactformer as xf
 from exactformer import blocks
 
 Point = Sequence[Sequence[Fraction]]
+Row = tuple[Any, ...]
 Window = tuple[Fraction, Fraction]
 MAX_ID_BITS = 1 << 22
 
@@ -68,11 +69,14 @@ class Grid:
     def u(self) -> list[int]:
         return [*(place_value(self.base, i) for i in range(self.d)), self.N]
 
-    def rows(self, P: Point) -> list[list[Any]]:
+    def rows(self, P: Point) -> list[Row]:
         """The global token, and then P + E, each row with one more coordinate."""
-        offsets = [0, *(self.M**i for i in range(1, self.n))]
-        shifted = [[*(x + offset for x in row), 0] for row, offset in zip(P, offsets, strict=True)]
-        return [[0] * self.d + [1], *shifted]
+        return [(*[0] * self.d, 1), *map(self._shifted, range(self.n), map(tuple, P))]
+
+    @cached_property
+    def _shifted(self) -> Callable[[int, Row], Row]:
+        # The grid has N points, but only n · M different rows.
+        return lru_cache(1 << 12)(lambda i, row: (*(x + (i and self.M**i) for x in row), 0))
 
     def ids(self, P: Point) -> Ids:
         """The ids by the update rules. These choose the windows; claims read the network's ids."""
