@@ -13,14 +13,18 @@ PACKAGE = Path(xf.__file__).parent
 LEVELS = [
     "arithmetic",
     "model",
+    "blocks",
     "patterns",
     "engine",
+    "approximation",
     "certificates",
     "symbolic",
     "search",
+    "sweeps",
     "claims",
     "formats",
     "report",
+    "training",
     "cli",
 ]
 PROOFS = sorted(path.parent.name for path in PACKAGE.glob("proofs/*/__init__.py"))

@@ -64,7 +64,6 @@ def quick_forward(
             trace = forward_in(dense, model, batch.state(dense), only_row)
             take("flint-matrices")
             return trace
-    take("value-table")
     algebra = Algebra(Tabulated(EXACT), by_sign=True)
     return forward_in(algebra, model, batch.state(algebra), only_row)
 
