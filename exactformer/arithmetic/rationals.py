@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from flint import fmpq
+from flint import fmpq, fmpz
 
 from exactformer.arithmetic.base import Arithmetic, Array, Orders, OutOfRange, Value
 from exactformer.arithmetic.real import MAX_BITS, Real, from_rational, plain_rational
@@ -46,7 +46,8 @@ class Rationals(OnlyRational):
         return product
 
     def relu(self, x: Array) -> Array:
-        return np.where(elementwise(fmpq.numer, x) > 0, x, objects([fmpq()]))
+        positive = map(fmpz().__lt__, map(fmpq.numer, x.flat))  # Fractions are slow to compare.
+        return np.where(np.fromiter(positive, bool).reshape(x.shape), x, objects([fmpq()]))
 
     def compare(self, x: Array, y: Array) -> Orders:
         differences = elementwise(fmpq.numer, x - y)

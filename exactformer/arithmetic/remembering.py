@@ -1,10 +1,11 @@
 """A table of few numbers that remembers each operation from one batch to the next."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial, reduce
 
 import numpy as np
 
-from exactformer.arithmetic.base import Array, Orders, OutOfRange
+from exactformer.arithmetic.base import GREATER, Array, Orders, OutOfRange
 from exactformer.arithmetic.real import Real
 from exactformer.arithmetic.scalar import ScalarArithmetic, Tabulated
 
@@ -27,6 +28,13 @@ class Remembering(Tabulated):
 
     def compare(self, x: Array, y: Array) -> Orders:
         return self._recall(self._scalars.compare, super().compare, x, y).astype(np.int8)
+
+    def largest(self, x: Array) -> Array:
+        larger = partial(self._recall, self._larger, self._larger)
+        return reduce(larger, (x[..., i, None] for i in range(x.shape[-1])))
+
+    def _larger(self, x: Array, y: Array) -> Array:
+        return np.where(self.compare(y, x) == GREATER, y, x)
 
     def _apply(self, operation: Callable[..., Array], *arrays: Array) -> Array:
         apply = super()._apply

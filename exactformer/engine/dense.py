@@ -3,10 +3,10 @@
 from functools import lru_cache
 from weakref import WeakKeyDictionary
 
-from flint import fmpq, fmpq_mat
+from flint import fmpq_mat
 
 from exactformer.arithmetic.base import Array
-from exactformer.arithmetic.rationals import RATIONALS, as_rational, require_small
+from exactformer.arithmetic.rationals import RATIONALS, as_rational
 from exactformer.arithmetic.real import is_plain_zero
 from exactformer.arithmetic.scalar import objects
 from exactformer.engine.linear import Algebra, require_room
@@ -43,9 +43,7 @@ class DenseAlgebra(Algebra):
         require_room(x.shape[-2] * mapping.outputs, "results of one affine map")
         read = x[..., mapping.reads]
         rows = fmpq_mat(read.size // matrix.nrows(), matrix.nrows(), read.ravel().tolist())
-        entries = (rows * matrix).entries()
-        require_small(max(map(fmpq.height_bits, entries)))
-        result = objects(entries).reshape(*x.shape[:-1], mapping.outputs)
+        result = objects((rows * matrix).entries()).reshape(*x.shape[:-1], mapping.outputs)
         if bias is None and not all(map(is_plain_zero, mapping.bias)):
             bias = RATIONALS.array(mapping.bias)
         return result if bias is None else result + bias

@@ -37,6 +37,8 @@ class _Converted:
 
     rows: list[_Row]
     bias: Array | None
+    picks: slice | None = None
+    """The inputs that are its outputs, if that is all it does."""
 
 
 _CONVERTED: WeakKeyDictionary[Arithmetic, WeakKeyDictionary[Affine, _Converted]]
@@ -73,7 +75,9 @@ class Algebra:
         return table[which] if self._order == "C" else table.T.take(which.T, axis=1).T
 
     def read(self, x: Array, rows: Indices) -> Array:
-        """x[:, rows]"""
+        """x[:, rows]. For one line of all the rows it is a view."""
+        if rows.shape == (1, x.shape[1]) and np.array_equal(rows[0], np.arange(x.shape[1])):
+            return x[:, None]
         return x[:, rows] if self._order == "C" else x.T.take(rows.T, axis=1).T
 
     def matrix(self, rows: Sequence[Sequence[Real]]) -> Array:
@@ -90,6 +94,8 @@ class Algebra:
         if mapping not in self._converted:
             self._converted[mapping] = self._convert(mapping)
         converted = self._converted[mapping]
+        if converted.picks is not None and bias is None:
+            return arithmetic.narrow(arithmetic.widen(x[..., converted.picks]))
         total = self.zeros(*x.shape[:-1], mapping.outputs)
         for row in converted.rows:
             term = arithmetic.widen(x[..., row.source, None])
@@ -151,8 +157,17 @@ class Algebra:
                 rows.append(_Row(source, _sliced(targets[run]), factors, first))
             touched[targets] = True
         if all(map(is_plain_zero, mapping.bias)):
-            return _Converted(rows, None)
+            return _Converted(rows, None, _picks(mapping))
         return _Converted(rows, arithmetic.widen(arithmetic.array(mapping.bias)))
+
+
+def _picks(mapping: Affine) -> slice | None:
+    first = min(mapping.reads, default=0)
+    if mapping.reads == list(range(first, first + mapping.outputs)):
+        rows = enumerate(mapping.weight[first : first + mapping.outputs])
+        if all(list(row) == [i] and _is_one(row[i]) for i, row in rows):
+            return slice(first, first + mapping.outputs)
+    return None
 
 
 def _is_one(x: Real) -> bool:

@@ -1,20 +1,35 @@
 """BigBird's contextual mapping at δ = 1/2 and d = 1: all final ids are distinct."""
 
 from fractions import Fraction
+from functools import partial
 from itertools import islice, product
 
 import exactformer as xf
 from exactformer.proofs.bigbird import proof
-from exactformer.proofs.bigbird.construction import Grid
+from exactformer.proofs.bigbird.construction import Grid, compact
+from tests.benchmarks.loops import attention
 from tests.benchmarks.measure import faster, timed
 
 
-def in_fractions(grid, count):
-    """The final ids of the first inputs. Zero weights are left out, as they are in the engine."""
+def first_inputs(grid, count):
+    return map(grid.rows, islice(product([(x,) for x in grid.levels], repeat=grid.n), count))
+
+
+def weights_in_fractions(grid, count):
+    """The final ids of the first inputs."""
+    model, seen = compact(grid.n, grid.d, grid.delta).build(), set()
+    layers = [attention(layer, xf.Real.fraction) for layer in model.layers]
+    for rows in first_inputs(grid, count):
+        for layer in layers:
+            rows = layer(rows, range(len(rows)))
+        seen.update(x + grid.N * flag for x, flag in rows[1:])
+    return seen
+
+
+def formulas_in_fractions(grid, count):
     star, margin, seen = grid.star(), grid.delta / 2, set()
     layers = [[(gain, a - margin), (-gain, b + margin)] for _, gain, (a, b) in grid.shifts()]
-    for point in islice(product([(x,) for x in grid.levels], repeat=grid.n), count):
-        rows = grid.rows(point)
+    for rows in first_inputs(grid, count):
         for heads in layers:
             ids = [x + grid.N * flag for x, flag in rows]
             updates = [0] * len(rows)
@@ -33,9 +48,10 @@ def in_fractions(grid, count):
 def rows(n=14, sample=64):
     ours, result = timed(lambda: xf.check(proof["contextual-mapping"], {"n": n}))
     assert (result.verdict, result.method) == ("verified", "enumeration")
-    loop, ids = timed(lambda: in_fractions(Grid(n, 1, Fraction(1, 2)), sample))
-    assert (len(ids), max(ids)) == (n * sample, result.values["greatest"])
-    count = result.inputs_checked
+    count, grid = result.inputs_checked, Grid(n, 1, Fraction(1, 2))
     work = f"BigBird, δ=1/2, d=1, n={n}: {count:,} inputs"
-    baseline = f"A `Fraction` loop, scaled from {sample} inputs"
-    yield faster(work, baseline, ours, loop * count / sample, 200)
+    for what, loop in [("the weights", weights_in_fractions), ("formulas", formulas_in_fractions)]:
+        seconds, ids = timed(partial(loop, grid, sample))
+        assert (len(ids), max(ids)) == (n * sample, result.values["greatest"])
+        yield faster(work, f"A `Fraction` loop over {what}", ours, seconds * count / sample, 200)
+        work = "The same"

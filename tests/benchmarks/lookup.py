@@ -1,12 +1,16 @@
 """Function evaluation, case 3: every order of the pairs, every function and every target."""
 
+from functools import cache, partial
 from itertools import islice, permutations, product
 
 import mpmath
 import numpy as np
 
 import exactformer as xf
+from exactformer.arithmetic.real import enclose
 from exactformer.proofs.function_evaluation import proof
+from exactformer.proofs.function_evaluation.construction import pairs
+from tests.benchmarks.loops import affine, attention
 from tests.benchmarks.measure import faster, timed, within
 
 
@@ -26,11 +30,28 @@ def in_numpy(n):
     return right
 
 
-def in_mpmath(n, count):
+def first_cases(n, count):
+    return islice(product(permutations(range(n)), product(range(n), repeat=n), range(n)), count)
+
+
+def weights_in_mpmath(n, count):
+    def number(x):
+        return mpmath.mpf(enclose(x, 192).mid().str(40, radius=False))
+
+    model, right = pairs(n).build(), 0
+    find, readout = attention(model.layers[0], number), affine(model.readout.logits, number)
+    vector = cache(lambda token: list(map(number, model.embedding.vector(token))))
+    for order, f, t in first_cases(n, count):
+        rows = [*(vector(("pair", k, f[k])) for k in order), vector(("ask", t))]
+        logits = readout(*find(rows, [n]))
+        right += logits.index(max(logits)) == f[t]
+    return right
+
+
+def formulas_in_mpmath(n, count):
     cs = [mpmath.cos_sin(2 * mpmath.pi * k / n) for k in range(n)]
     zero, right = (mpmath.mpf(0),) * 2, 0
-    cases = product(permutations(range(n)), product(range(n), repeat=n), range(n))
-    for order, f, t in islice(cases, count):
+    for order, f, t in first_cases(n, count):
         rows = [*((cs[k], cs[f[k]]) for k in order), (cs[t], zero)]
         query, own = rows[-1]
         scores = [query[0] * key[0] + query[1] * key[1] for key, _ in rows]
@@ -41,14 +62,15 @@ def in_mpmath(n, count):
     return right
 
 
-def rows(n=5, sample=10_000):
+def rows(n=5, sample=5000):
     ours, result = timed(lambda: xf.check(proof["case-3"], {"n": n}, method="enumeration"))
     floats, right = timed(lambda: in_numpy(n))
     assert (result.verdict, result.inputs_checked) == ("verified", right)
     work = f"Function evaluation, case 3, n={n}: {right:,} inputs"
     yield within(work, "Batched NumPy float64, last row", ours, floats, 3)
-    with mpmath.workprec(128):
-        loop, passed = timed(lambda: in_mpmath(n, sample))
-    assert passed == sample
-    baseline = f"An mpmath loop at 128 bits, last row, scaled from {sample:,} inputs"
-    yield faster("The same", baseline, ours, loop * right / sample, 200)
+    for what, loop in [("the weights", weights_in_mpmath), ("formulas", formulas_in_mpmath)]:
+        with mpmath.workprec(128):
+            seconds, passed = timed(partial(loop, n, sample))
+        assert passed == sample
+        baseline = f"An mpmath loop over {what}, last row"
+        yield faster("The same", baseline, ours, seconds * right / sample, 200)

@@ -7,7 +7,7 @@ from tests.benchmarks import bigbird, dense, lookup, star, tracr
 
 @pytest.mark.parametrize(
     ("module", "sizes", "count"),
-    [(lookup, (3, 20), 2), (bigbird, (3, 4), 1), (dense, (16,), 4), (star, (10,), 2)],
+    [(lookup, (3, 20), 3), (bigbird, (3, 4), 2), (dense, (16,), 4), (star, (10,), 2)],
 )
 def test_a_small_benchmark_runs(module, sizes, count):
     assert [row.count("|") for row in module.rows(*sizes)] == [7] * count
