@@ -45,6 +45,11 @@ def test_the_tail_bound_at_alpha_1():
     assert xf.check(proof["tail-bound-for-all"], {"alpha": 1}).verdict == "proved"
 
 
+def test_the_tail_bound_lists_its_unchecked_step():
+    (step,) = xf.check(proof["tail-bound-for-all"]).assumes
+    assert "stands for 1/(m + j)" in step
+
+
 @settings(max_examples=20)
 @given(st.lists(st.tuples(SCORES, SCORES), min_size=2, max_size=6))
 def test_the_softmax_distance_at_rational_scores(scores):

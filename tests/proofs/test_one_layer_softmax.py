@@ -192,6 +192,8 @@ class TestGrid:
         ("parameters", "cause"),
         [({"n": 4}, "fewer than n different tokens"), ({"d": 8, "m": 64}, "lower m")],
     )
-    def test_a_grid_that_cannot_be_built_is_refused(self, parameters, cause):
-        with pytest.raises(xf.InputError, match=cause):
-            xf.check(proof["error-by-cell"], parameters)
+    def test_a_grid_that_cannot_be_built_is_undecided(self, parameters, cause):
+        assert cause in xf.check(proof["error-by-cell"], parameters).reason
+
+    def test_a_vocabulary_of_fewer_than_n_tokens_is_undecided(self):
+        assert "only 3 tokens" in xf.check(proof["contextual-mapping"], {"n": 4}).reason

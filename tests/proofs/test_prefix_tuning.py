@@ -85,6 +85,15 @@ def test_a_border_gives_the_code_of_a_third_cell():
     assert (output["R"], output["y"]) == ([6, 6], [Fraction(5, 8), Fraction(3, 8)])
 
 
-def test_a_softmax_too_warm_for_the_bound_is_refused():
-    with pytest.raises(xf.InputError, match="sharpness is too small"):
-        xf.check(proof["sequence-softmax"], {"sharpness": 400})
+def test_a_softmax_too_warm_for_the_bound_is_undecided():
+    result = xf.check(proof["sequence-softmax"], {"sharpness": 400})
+    assert result.verdict == "undecided"
+    assert "raise sharpness" in result.reason
+
+
+def test_a_prefix_too_long_to_list_is_undecided():
+    assert "lower K or T" in xf.check(proof["sequence"], {"K": 256, "T": 8}).reason
+
+
+def test_the_core_is_undecided_if_its_factor_underflows():
+    assert "rounded to 0" in xf.check(proof["core-constant"], arithmetic="bfloat16").reason

@@ -75,3 +75,7 @@ def test_the_relu_network():
     run = xf.run(squares.other_squares(3, 4), [[Fraction(k, 8), 0, 0] for k in (1, 3, 7)])
     assert run.output["y"] == [Fraction(k, 16) for k in (15, 13, 3)]
     assert xf.check(proof["relu-network"]).values["bound"] == Fraction(1, 32)
+
+
+def test_too_many_multisets_are_undecided():
+    assert "multisets" in xf.check(proof["separates"], {"n": 6, "g": 16}).reason

@@ -28,10 +28,8 @@ def full(alpha: int) -> xf.Network:
 
 @proof.claim(truncated, full)
 def score_tail(m: int, alpha: int) -> xf.Statement:
-    """The score of rank m is at a squared L² distance of Σ_(k>m) σ_k² from the whole one.
-
-    The whole one has four terms, with σ_k = 1/k^alpha.
-    """
+    """Of four terms with σ_k = 1/k^α, the first m are at a squared L² distance of Σ_(k>m) σ_k² from
+    the whole score."""
     target = four_terms(alpha)
     tail = sum(sigma**2 for sigma in target.sigma[m:])
 
@@ -48,10 +46,9 @@ score_tail.broken_by(dropped=1, at={"m": 2})
 
 @proof.claim()
 def tail_bound_for_all(alpha: int, divided_by: int = 1) -> xf.Statement:
-    """If σ_k ≤ 1/k^α, any number of terms beyond m have Σ σ_k² ≤ m^(1 − 2α)/(2α − 1).
+    """If |σ_k| ≤ 1/k^α, any number of terms beyond m have Σ σ_k² ≤ m^(1 − 2α)/(2α − 1).
 
-    S[j] is the sum of the first j, at their largest, and u[j] stands for 1/(m + j). All that is
-    used of u is that it falls by u[j]² or more, and the last line shows that 1/(m + j) does.
+    The proof needs only that u falls by u[j]² or more. The last line shows that 1/(m + j) does.
     """
     m, terms, j = symbols("m terms j", integer=True)
     S, u, power = IndexedBase("S"), IndexedBase("u"), 2 * alpha - 1
@@ -77,6 +74,9 @@ def tail_bound_for_all(alpha: int, divided_by: int = 1) -> xf.Statement:
             divided_by * power * S[terms] <= u[0] ** power,
             at_each_step(1 / (m + j) ** 2 <= 1 / (m + j - 1) - 1 / (m + j)),
         ],
+        assumes=[
+            "u[j] stands for 1/(m + j). So S[j] is the sum of the first j terms at their largest."
+        ],
     )
 
 
@@ -89,7 +89,8 @@ def errors(cut: xf.Run, whole: xf.Run) -> list[xf.Real]:
 
 @proof.claim(truncated, full)
 def output_error(m: int, alpha: int, divided_by: int = 1) -> xf.Statement:
-    """At rank m each output errs by at most (max f − min f)·tanh(½·Σ_(k>m) σ_k)."""
+    """On the target of four terms, each output at rank m errs by at most
+    (max f − min f)·tanh(½·Σ_(k>m) σ_k)."""
     target = four_terms(alpha)
     bound = (max(target.f) - min(target.f)) * tanh(sum(target.sigma[m:]) / 2) / divided_by
     return xf.forall(
@@ -139,7 +140,8 @@ def error_by_square(epsilon: Fraction) -> xf.Statement:
 
 @proof.claim(first_term, both_terms)
 def error_by_root(epsilon: Fraction, power: int = 1) -> xf.Statement:
-    """On the same target, that integral is at most τ²·sup|f|·√(Σ_(k>m) σ_k²)."""
+    """For τ = 2, m = 1 and σ = (1, ε), the integral of the truncated model's error is at most
+    τ²·sup|f|·√(Σ_(k>m) σ_k²)."""
     return integral_within(4 * epsilon**power)
 
 
@@ -152,9 +154,10 @@ def second_term(epsilon: Fraction, term: int = 1) -> xf.Network:
 
 @proof.claim(second_term, both_terms)
 def best_rank_one_is_exact() -> xf.Statement:
-    """On that target the score ε·g(u)·g(v), of rank 1, has no error: softmax ignores a constant.
+    """For the target with the score 1 + ε·g(u)·g(v), the score ε·g(u)·g(v) of rank 1 has no error.
 
-    So the target refutes a bound on the truncated model, and no bound on the best one.
+    Softmax ignores a constant. So the target refutes a bound on the truncated model, and no bound
+    on the best one.
     """
     return xf.forall(
         input=lambda: [0, 1], holds=lambda best, whole: xf.eq(best.output["f"], whole.output["f"])

@@ -47,10 +47,10 @@ self_weight.broken_by(own=3)
 
 @proof.claim(doubling)
 def output_determines_input(tau: int) -> xf.Statement:
-    """The output u at position t gives t = τ(τ + 1)(u_last − ½), and x(s) = (τ + 1)·u_s or half.
+    """For x = 0 and the unit vectors, the output u at position t gives t = τ(τ + 1)(u_last − ½),
+    and x(s) = (τ + 1)·u_s, halved if s = t.
 
-    It is half if s = t. No score reads x, so u is affine in x, and the inputs that are run, 0 and
-    the unit vectors, stand for all.
+    No score reads x, so u is affine in x, and these inputs stand for all. That step is not checked.
     """
 
     def holds(run: xf.Run, x: Sequence[int]) -> Iterator[Any]:

@@ -27,10 +27,10 @@ def variation(run: xf.Run) -> xf.Real:
 
 @proof.claim(two_heads)
 def softmax_distance() -> xf.Statement:
-    """The weights for the scores a and b are within tanh(osc(a − b)/4), where osc is max − min.
+    """For scores a and b in {ln 1, ln 2, ln 9}³, the weights are within tanh(osc(a − b)/4).
 
-    There are three scores of each kind, from ln 1, ln 2 and ln 9. Logarithms keep both sides
-    algebraic, so the cases of equality are decided too.
+    The distance is the total variation, and osc is max − min. Logarithms keep both sides algebraic,
+    so the cases of equality are decided too.
     """
 
     def holds(run: xf.Run, powers: Sequence[Sequence[int]]) -> Any:

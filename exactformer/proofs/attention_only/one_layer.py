@@ -100,9 +100,9 @@ def own_lines(n: int, heads: int, offsets: int = 1) -> xf.Network:
 
 @proof.claim(own_lines)
 def truncated_lines(n: int, heads: int) -> xf.Statement:
-    """Hardmax gives position k its own w_k·x + t_k, clamped, to within h/2.
+    """At x = j/20 for |j| ≤ 30, hardmax gives position k its own w_k·x + t_k, clamped, within h/2.
 
-    Here w_k = (−1)^k·(k + 1), t_k = (k − 1)/3, and x = j/20 for each j from −30 to 30.
+    Here w_k = (−1)^k·(k + 1) and t_k = (k − 1)/3.
     """
     anchors = Anchors(n, heads)
     return xf.forall(
@@ -123,10 +123,8 @@ def padded(n: int, padding: int = 6, scoring: str = HARDMAX, beta: int = 1) -> x
 
 @proof.claim(padded)
 def padding_refines(n: int, padding: int = 6) -> xf.Statement:
-    """With six more tokens that have z = 0, one hardmax head errs by at most 1/(n + 5).
-
-    Token k has z = (j + k)/20, for each j from −30 to 30.
-    """
+    """With six more tokens that have z = 0, one hardmax head errs by at most 1/(n + 5) at
+    z_k = (j + k)/20, for |j| ≤ 30."""
     anchors = Anchors(n + padding, 1)
 
     def numbers(j: int) -> list[Fraction]:
@@ -190,7 +188,7 @@ proof.claim(
 proof.claim(
     cold,
     name="colder-is-better",
-    title="The error of at most 2h/25 at those points is kept when g is raised to 8.",
+    title="At g = 8, with nine anchors, the error is at most 2h/25 at z = j/40 for |j| ≤ 49.",
     expect="refuted",
     repaired_by="softmax-error",
 )(interpolates)
@@ -202,10 +200,8 @@ def base_two(base: int = 2) -> xf.Network:
 
 @proof.claim(base_two)
 def softmax_is_rational() -> xf.Statement:
-    """With the anchors 0 to 4 and β = ln 2, the output is their mean under weights 2^(2zL − L²).
-
-    It is checked where 2z is an integer from −4 to 16, and is rational there.
-    """
+    """With the anchors 0 to 4, β = ln 2 and 2z an integer from −4 to 16, the output is a rational:
+    the anchors' mean under the weights 2^(2zL − L²)."""
 
     def holds(run: xf.Run, twice_z: int) -> Any:
         weights = [Fraction(2) ** (twice_z * L - L * L) for L in range(5)]

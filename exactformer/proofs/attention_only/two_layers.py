@@ -117,7 +117,8 @@ hardmax_simulates_relus.broken_by(gated=False, at={"heads": 1})
 
 @proof.claim(softmax_network, defaults={"heads": 4, "g": 8})
 def softmax_simulates_relus(heads: int, g: Fraction) -> xf.Statement:
-    """On the same points, two softmax layers err by at most H·h·τ more for each of the 5 ReLUs."""
+    """On {0, 1/5, …, 1}³, two softmax layers keep to the hardmax's bound plus H·h·τ for each of the
+    5 ReLUs."""
     return within_bounds(heads, anchors_of(heads).softmax_excess(g))
 
 

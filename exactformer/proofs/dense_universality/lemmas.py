@@ -233,7 +233,8 @@ def any_table(n: int, d: int, delta: Fraction) -> xf.Statement:
 
 @proof.claim(partial(confusing, two_passes=True))
 def two_passes(n: int, d: int, delta: Fraction) -> xf.Statement:
-    """Two passes of the lookup compute the table on which one pass fails."""
+    """At points in each cell and around the cube, two passes of the lookup compute the table on
+    which one pass fails."""
     return computes(Grid(n, d, delta), the_next_image)
 
 

@@ -32,7 +32,8 @@ STRIP_RADIUS = Fraction(1, 1 << 32)
 
 @proof.claim(mapping)
 def score_gap(n: int, d: int, delta: Fraction, model: Any) -> xf.Statement:
-    """Rows that tie for a top score offer the same value, and the others trail by at least δ²/2.
+    """On quantised inputs, rows that tie for a top score offer the same value, and the others trail
+    by at least δ²/2.
 
     So the tie rule does not matter.
     """
@@ -58,7 +59,7 @@ def with_sparsemax(n: int, d: int, delta: Fraction, factor: int = 2) -> xf.Netwo
 
 @proof.claim(with_sparsemax, mapping)
 def sparsemax(n: int, d: int, delta: Fraction) -> xf.Statement:
-    """Sparsemax at β = 2/δ² gives exactly the rows that hardmax gives."""
+    """On quantised inputs, sparsemax at β = 2/δ² gives exactly the rows that hardmax gives."""
     return xf.forall(
         L=quantised_inputs(Grid(n, d, delta)),
         input=lambda L: L,
@@ -98,7 +99,10 @@ def with_softmax(n: int, d: int, delta: Fraction, warmer: int = 1) -> xf.Network
 
 @proof.claim(with_softmax, mapping, defaults={"delta": SMALLEST.delta})
 def softmax(n: int, d: int, delta: Fraction) -> xf.Statement:
-    """Softmax at β moves each id by less than δ/2. β is the first power of 2 that does so."""
+    """On quantised inputs, softmax at β moves each id by less than δ/2.
+
+    β is the first power of 2 that does so.
+    """
 
     def holds(soft: xf.Run, hard: xf.Run, L: Point) -> list[Any]:
         pairs = zip(soft.output["id"], hard.output["id"], strict=True)
@@ -191,7 +195,8 @@ def far_from_the_cube() -> xf.Statement:
 
 @proof.claim(smallest_smoothed)
 def error_on_a_strip(moved: Fraction = Fraction(0)) -> xf.Statement:
-    """At x_1 = −1 that network gives t_l or more in place of 0, on a whole interval of x_2."""
+    """At n = 2, d = 1, δ = 1/2 and x_1 = −1, the smoothed network gives t_l or more in place of 0,
+    on a whole interval of x_2."""
     t_l, _ = id_range(SMALLEST).values()
     return xf.box(
         x_2=(crossing() + moved - STRIP_RADIUS, crossing() + moved + STRIP_RADIUS),
@@ -205,7 +210,10 @@ error_on_a_strip.broken_by(moved=SMALLEST_RAMP)
 
 @proof.claim(lambda: one_entry(SMALLEST.n, SMALLEST.delta, SMALLEST_RAMP))
 def strip_is_unbounded(end: Fraction = -SMALLEST_RAMP) -> xf.Statement:
-    """That network's quantiser sends each x_1 ≤ −ε to −J, so the strip has an infinite area."""
+    """At n = 2, d = 1, δ = 1/2, the smoothed quantiser sends each x_1 ≤ −ε to −J.
+
+    So the strip on which the network errs has an infinite area.
+    """
     x, after = symbols("x_1 after")
     return xf.theorem(
         given=x <= end,

@@ -50,9 +50,10 @@ def separated(n: int, alphabet: Sequence[Any], R: Any) -> xf.Statement:
 
 @proof.claim(boltzmann_twice)
 def boltzmann_separates(n: int, step: Any = None) -> xf.Statement:
-    """Two sets of n numbers in [−R, R] have values of Boltz more than δ′ = (ln n)²·e^(−2R) apart.
+    """Of n + 2 numbers in [−R, R], in steps of g + 1/1000, any two sets of n have values of Boltz
+    more than δ′ = (ln n)²·e^(−2R) apart.
 
-    They are taken from n + 2 numbers around 0, in steps of g + 1/1000, where g = 2 ln n + 3.
+    Here g = 2 ln n + 3, and R is the largest of the numbers.
     """
     step = step or spacing(n) + Fraction(1, 1000)
     alphabet = [step * (k - Fraction(n + 1, 2)) for k in range(n + 2)]
@@ -92,9 +93,10 @@ def numerator(a: Sequence[int], b: Sequence[int]) -> dict[int, int]:
 
 @proof.claim()
 def boltzmann_numerators(also: Sequence[Sequence[int]] = ()) -> xf.Statement:
-    """For any two of them, the numerator of the difference has a term that does not cancel.
+    """For any two multisets of four numbers in {1, …, 6}, the numerator of the difference of their
+    values of Boltz has a term that does not cancel.
 
-    By the Lindemann–Weierstrass theorem, that decides equality for any rationals without a ball.
+    By the Lindemann–Weierstrass theorem, such a term shows that they differ, without a ball.
     """
     vectors = [*MULTISETS, *also]
     return xf.forall(

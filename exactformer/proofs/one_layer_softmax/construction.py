@@ -62,9 +62,9 @@ class Grid:
     def tokens(self) -> list[Token]:
         size, at = self.m**self.d, f"d = {self.d}, n = {self.n}, m = {self.m}"
         if size < self.n:
-            raise xf.InputError(f"at {at} there are fewer than n different tokens; raise m")
+            raise xf.Undecided(f"at {at} there are fewer than n different tokens; raise m")
         if self.n * comb(size, self.n) * self.b * self.T**2 > MAX_BITS:
-            raise xf.InputError(f"at {at} the ids may take over {MAX_BITS:,} bits; lower m")
+            raise xf.Undecided(f"at {at} the ids may take over {MAX_BITS:,} bits; lower m")
         return list(product([Fraction(k + 1, self.m) for k in range(self.m)], repeat=self.d))
 
     @cached_property

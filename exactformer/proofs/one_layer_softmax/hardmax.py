@@ -94,5 +94,5 @@ hardmax_separates_triples.broken_by(mean=0)
 
 @proof.claim(three_heads, expect="refuted", repaired_by="contextual-mapping")
 def hardmax_separates_quadruples() -> xf.Statement:
-    """The same heads separate all 4-subsets of {1, …, 6}."""
+    """Heads for the mean, the largest and the least separate all 4-subsets of {1, …, 6}."""
     return separates(4, 6)

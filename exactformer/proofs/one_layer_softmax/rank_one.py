@@ -70,7 +70,7 @@ class Vocabulary:
 
     def sets(self, n: int) -> list[tuple[Vector, ...]]:
         if n > len(self.tokens):
-            raise xf.InputError(f"n = {n}, but the vocabulary has only {len(self.tokens)} tokens")
+            raise xf.Undecided(f"n = {n}, but the vocabulary has only {len(self.tokens)} tokens")
         return list(combinations(self.tokens, n))
 
 
@@ -111,7 +111,8 @@ def rank_one_twice(vocabulary: int, n: int, scoring: str = "softmax") -> xf.Netw
 
 @proof.claim(rank_one)
 def scores_are_spaced(vocabulary: int, n: int) -> xf.Statement:
-    """Each query's scores are more than g apart, and at most R = κ·r_max² in size."""
+    """On n different tokens of the vocabulary, each query's scores are more than g apart, and at
+    most R = κ·r_max² in size."""
     V = VOCABULARIES[vocabulary]
     g, R = spacing(n), V.kappa(n) * V.r_max**2
 
@@ -135,7 +136,10 @@ scores_are_spaced.broken_by(cooling=2)
 
 @proof.claim(rank_one)
 def tokens_move_little(vocabulary: int, n: int) -> xf.Statement:
-    """Each token moves by less than ε/4, so different tokens stay more than ε/2 apart."""
+    """Of n different tokens of the vocabulary, each moves by less than ε/4.
+
+    So different tokens stay more than ε/2 apart.
+    """
     return xf.forall(
         tokens=VOCABULARIES[vocabulary].sets(n),
         input=lambda tokens: tokens,
@@ -151,7 +155,8 @@ tokens_move_little.broken_by(gain=2)
 
 @proof.claim(rank_one_twice)
 def contextual_mapping(vocabulary: int, n: int) -> xf.Statement:
-    """Outputs are shorter than r, and more than δ apart if their tokens or their sets differ.
+    """On sets of n tokens of the vocabulary, outputs are shorter than r, and more than δ apart if
+    their tokens or their sets differ.
 
     Each input is two sets of n tokens side by side.
     """
@@ -194,7 +199,7 @@ def any_softmax_head(query_bias: int = 0) -> xf.Network:
 
 @proof.claim(any_softmax_head)
 def zero_token_collides() -> xf.Statement:
-    """For any weights, the token 0 has one output in (0, 1, 4) and (0, 2, 3).
+    """In any head of width 1 with no biases, token 0 has one output in (0, 1, 4) and (0, 2, 3).
 
     Its query is 0, so it sees only the mean. That is why r_min must be positive.
     """

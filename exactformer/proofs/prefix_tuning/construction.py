@@ -83,7 +83,7 @@ def lookups(
     the value 0, so at any other position they absorb the attention.
     """
     if T * K**T > MAX_PREFIX:
-        raise xf.InputError(f"T·K^T prefix tokens are more than the limit of {MAX_PREFIX:,}")
+        raise xf.Undecided(f"it takes more than {MAX_PREFIX:,} prefix tokens; lower K or T")
     net, G = xf.Network(), K ** (2 * T) + 1 if guard is None else guard
     x, r, R, y, e, kappa, v = net.coords(x=1, r=1, R=1, y=1, e=T, kappa=1 + T, v=1)
     net.positions([{e[t]: 1} for t in range(T)])

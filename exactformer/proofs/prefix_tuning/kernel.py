@@ -61,7 +61,9 @@ def quadrature(sharpness: Fraction, places: int = N, pattern: str = "full") -> x
 
 def core(run: xf.Run) -> Any:
     """The sum before it is normalised. A lone input scores 0, so its weight is the factor."""
-    return run.output["x"][0][0] / run[0].weights(0)[0]
+    if (factor := run[0].weights(0)[0]) == 0:
+        raise xf.Undecided("the input's own weight was rounded to 0, so the core cannot be read")
+    return run.output["x"][0][0] / factor
 
 
 def at_angles(holds: Any) -> xf.Statement:
@@ -71,8 +73,11 @@ def at_angles(holds: Any) -> xf.Statement:
 
 @proof.claim(quadrature)
 def core_series(sharpness: Fraction) -> xf.Statement:
-    """With 12 evenly spaced anchors, core(θ) = 1 + 2 Σ_j I_(12j)(λ) cos(12jθ)/I_0(λ), to 40
-    decimals. The series stops at its first coefficient below 2^-256."""
+    """With 12 evenly spaced anchors, core(θ) = 1 + 2 Σ_j I_(12j)(λ) cos(12jθ)/I_0(λ) to 40
+    decimals, at θ = 0, π/24 and π/12.
+
+    The series stops at its first coefficient below 2^-256.
+    """
 
     def holds(run: xf.Run, k: int) -> list[Any]:
         with ctx.workprec(BITS):
@@ -103,7 +108,10 @@ def split(sharpness: Fraction, pattern: str = "strictly-causal") -> xf.Network:
 
 @proof.claim(split)
 def split_constant() -> xf.Statement:
-    """The split head, which divides by the sum over the prefix, gives the constant 1 exactly."""
+    """At θ = 0, π/24 and π/12, the split head gives the constant 1 exactly.
+
+    It divides by the sum over the prefix.
+    """
     return at_angles(lambda run, k: xf.eq(run.output["x"][0][1], 1))
 
 

@@ -29,10 +29,10 @@ def near_borders(K: int) -> list[Fraction]:
 
 @proof.claim(hardmax, defaults=FOUR_CELLS)
 def sequence(K: int, T: int, model: xf.Model) -> xf.Statement:
-    """Under hardmax, T + 2 layers give the target at the centres of the input's cells, and so miss
-    it by at most L/(2K). The target is (x_1⋯x_T, |x_1 − x_2|, …), for which L = max(T, 2).
+    """At 1/(10K) from the ends of the cells, T + 2 hardmax layers give the target at the cells'
+    centres, and so miss it by at most L/(2K).
 
-    Each x_t runs over the points at 1/(10K) from either end of a cell.
+    The target is (x_1⋯x_T, |x_1 − x_2|, …), for which L = max(T, 2).
     """
 
     def holds(run: xf.Run, x: Point) -> Iterator[Any]:
@@ -55,7 +55,7 @@ def joined(K: int, T: int, fence: int | None = None) -> xf.Network:
 
 @proof.claim(joined, hardmax, defaults=FOUR_CELLS)
 def three_layers(K: int, T: int, model: xf.Model) -> xf.Statement:
-    """One layer can hold all T tables, so three layers give the same output."""
+    """At one point of each cell, three layers give what T + 2 do: one can hold all T tables."""
     return xf.forall(
         x=xf.sequences(near_borders(K)[::2], T),
         input=numbers,
@@ -77,12 +77,10 @@ def softmax(K: int, T: int, sharpness: Fraction, warming: int = 1) -> xf.Network
 def sequence_softmax(K: int, T: int, sharpness: Fraction) -> xf.Statement:
     """At η = 1/(10K) from the borders, softmax is within 3(K^T + T)·exp(−λ/2) of hardmax.
 
-    This needs T²(K + 1)K^T·exp(−2λη/K) ≤ 1/4, and a smaller λ is refused.
+    This needs T²(K + 1)K^T·exp(−2λη/K) ≤ 1/4, and at a smaller λ it is undecided.
     """
     if T * T * (K + 1) * K**T * xf.Real(-sharpness / (5 * K * K)).exp() > Fraction(1, 4):
-        raise xf.InputError(
-            "sharpness is too small: T²(K + 1)K^T·exp(−λ/(5K²)) must be at most 1/4"
-        )
+        raise xf.Undecided("the bound needs T²(K + 1)K^T·exp(−λ/(5K²)) ≤ 1/4; raise sharpness")
     most = 3 * (K**T + T) * xf.Real(-sharpness / 2).exp()
 
     def holds(soft: xf.Run, hard: xf.Run, x: Point) -> list[Any]:

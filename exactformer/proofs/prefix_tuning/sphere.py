@@ -36,7 +36,7 @@ def rational_head(pattern: str = "full") -> xf.Network:
 
 @proof.claim(rational_head)
 def head(T: int) -> xf.Statement:
-    """Output i is split(x_i)·Z(x_i)/(Z(x_i) + T), whatever the other inputs are.
+    """If the T inputs are anchors, output i is split(x_i)·Z(x_i)/(Z(x_i) + T), whatever the others.
 
     Here K = 2 and λ = 25 ln 2, so that the softmax is rational and the equality exact.
     """
@@ -53,7 +53,7 @@ head.broken_by(pattern="causal")
 
 @proof.claim(circle)
 def head_at_sharpness(K: int, T: int, sharpness: Fraction, points: int) -> xf.Statement:
-    """At the given K and λ that formula holds to 50 decimals, on 4·points points of the circle."""
+    """On 4·points points of the circle, the output is split(x)·Z(x)/(Z(x) + T) to 50 decimals."""
 
     def holds(run: xf.Run, x: Point) -> Iterator[Any]:
         for found, wanted in zip(run.output["x"][0], formula(x, K, T, sharpness), strict=True):
@@ -73,7 +73,8 @@ def split_head(K: int, sharpness: Fraction) -> xf.Network:
 
 @proof.claim(split_head)
 def gibbs(K: int, points: int, entropy: int = 1) -> xf.Statement:
-    """The softmax of N scores gives them a mean of at least their maximum less ln N."""
+    """On 4·points points of the circle, the softmax of the prefix's N scores gives them a mean of
+    at least their maximum less ln N."""
 
     def holds(run: xf.Run, x: Point) -> Any:
         scores, weights = run[0].scores(0), run[0].weights(0)
@@ -101,10 +102,10 @@ def squared_errors(run: xf.Run, inputs: Sequence[Point]) -> list[Any]:
 
 @proof.claim(circle)
 def bound(K: int, sharpness: Fraction) -> xf.Statement:
-    """On the whole circle, the head misses (|x_1|, x_2) by at most
-    √(δ² + 2 ln N/λ) + T/(T + exp(λ(1 − δ²/2))).
+    """For every x on the circle, with the T = 2 inputs x and −x, the head misses (|x_1|, x_2) by at
+    most √(δ² + 2 ln N/λ) + T/(T + exp(λ(1 − δ²/2))).
 
-    The T = 2 inputs are ±((1 − t²)/(1 + t²), 2t/(1 + t²)), which cover the circle for |t| ≤ 1.
+    The inputs are ±((1 − t²)/(1 + t²), 2t/(1 + t²)), which cover the circle for |t| ≤ 1.
     """
     most = error_bound(K, 2, sharpness)
 

@@ -67,7 +67,8 @@ def is_the_moment(formula: Callable[..., Fraction], p: int, factor: Any = 1) -> 
 
 @proof.claim()
 def moment_formula(p: int, factor: Any = 1) -> xf.Statement:
-    """The closed form of M_p(g), the mean of |g·U|^p over the cube, is between two sums for it.
+    """At seven gradients g, the closed form of M_p(g), the mean of |g·U|^p over the cube, is
+    between two sums for it.
 
     They are the midpoint and trapezoid sums with 32 parts a side, which enclose the integral.
     """
@@ -91,7 +92,7 @@ def first_order(gradients: Sequence[Sequence[Any]], K: int, p: int) -> Fraction:
 
 @proof.claim()
 def first_order_error(K: int, p: int, factor: int = 1) -> xf.Statement:
-    """With f replaced by its tangents, the error is T_p^p = δ^(p + 1)·Σ_c M_p(f′(c)).
+    """For six polynomials f, the first-order error is T_p^p = δ^(p + 1)·Σ_c M_p(f′(c)).
 
     So T_p ≤ ε just if δ^(p + 1) ≤ 2^p·(p + 1)·ε^p / Σ_c |f′(c)|^p, the resolution bound.
     """

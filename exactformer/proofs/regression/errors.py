@@ -82,7 +82,7 @@ error_of_square.broken_by(shift=1)
 
 @proof.claim()
 def cells_for_square(epsilon: Fraction, spare: int = 0) -> xf.Statement:
-    """The first K at which that closed form has E_2 ≤ ε is enough for x², and one less is not."""
+    """For x², the first K with δ²/9 − 11δ⁴/720 ≤ ε² has E_2 ≤ ε, and one cell fewer does not."""
     K = next(K for K in count(1) if square_error(K) <= epsilon**2) + spare
 
     def holds(cells: int) -> Any:
@@ -103,7 +103,7 @@ def sizes(f: Any) -> list[Any]:
 
 @proof.claim(staircase)
 def remainder(K: int, p: int) -> xf.Statement:
-    """If |f″| ≤ H, then |E_p − T_p| ≤ H·δ²/(8·(2p + 1)^(1/p))."""
+    """For six polynomials f, |E_p − T_p| ≤ H·δ²/(8·(2p + 1)^(1/p)), where H = max |f″|."""
 
     def scaled_root(power: Fraction) -> Any:
         # The factor goes under the root, which is then rational where the bound is attained.
@@ -122,7 +122,7 @@ remainder.broken_by(shift=1)
 
 @proof.claim(staircase)
 def upper_bound(K: int, p: int) -> xf.Statement:
-    """If |f′| ≤ Λ, then E_p ≤ Λ·δ/(2·(p + 1)^(1/p))."""
+    """For six polynomials f, E_p ≤ Λ·δ/(2·(p + 1)^(1/p)), where Λ = max |f′|."""
     return about_errors(
         K, p, list(TARGETS), lambda f, E: xf.le(E, of_a_line(max(sizes(f.diff())), K, p))
     )
@@ -133,7 +133,7 @@ upper_bound.broken_by(shift=1)
 
 @proof.claim()
 def lower_bound(K: int, p: int, least_slope: int = 1) -> xf.Statement:
-    """As f′ ≥ 1 for x + x², constants on its cells have E_p ≥ δ/(2·(p + 1)^(1/p)).
+    """For x + x², whose f′ ≥ 1, up to six choices of constants have E_p ≥ δ/(2·(p + 1)^(1/p)).
 
     The constants tried are its values at five points of each cell. For an even p the cells' means
     are tried too. The centres are the best choice at p = 1, and the means at p = 2.

@@ -17,7 +17,7 @@ def layer_count(d: int, m: int, K: int) -> int:
 
 @proof.claim(defaults={"K": 10})
 def count_is_polynomial(d: int, m: int, K: int, extra: int = 0) -> xf.Statement:
-    """The count m·K^(dm) is polynomial in K = 1/δ: doubling K multiplies it by 2^(dm), at any K."""
+    """For each k ≤ K, doubling k = 1/δ multiplies the count m·k^(dm) by the constant 2^(dm)."""
     return xf.forall(
         cells=range(1, K + 1),
         holds=lambda cells: xf.eq(
@@ -32,7 +32,7 @@ count_is_polynomial.broken_by(extra=1)
 
 @proof.claim(expect="refuted", repaired_by="count-is-polynomial")
 def count_is_exponential(d: int, m: int) -> xf.Statement:
-    """The count grows as fast as 2^(1/δ): each step from K to K + 1 at least doubles it."""
+    """The count m·K^(dm) grows as fast as 2^K: each step from K to K + 1 at least doubles it."""
     return xf.forall(
         cells=range(1, 2 * d * m + 1),
         holds=lambda cells: xf.ge(layer_count(d, m, cells + 1), 2 * layer_count(d, m, cells)),
@@ -98,7 +98,11 @@ sawtooth_nodes.broken_by(fold=3, at={"L": 2})
 
 @proof.claim(sawtooth)
 def sawtooth_error(L: int) -> xf.Statement:
-    """Their L¹ error is 1/(6·4^L). A staircase, whose error is δ/4, takes 3·4^L/2 cells for it."""
+    """The chords through the outputs of L blocks at the points i/2^L miss x² by 1/(6·4^L) in L¹.
+
+    By sawtooth-for-all at the same L, those chords are the network. A staircase, whose error is
+    δ/4, takes 3·4^L/2 cells for that error.
+    """
     error = Fraction(1, 6 * 4**L)
     return xf.forall(
         input=lambda: nodes(L),

@@ -23,7 +23,8 @@ w_Q, w_K, w_V, c = symbols("w_Q w_K w_V c")
 
 @proof.claim(random_rpe, partial(random_rpe, scoring="average-hardmax"))
 def constant(n: int) -> xf.Statement:
-    """A random RPE network takes equal rows to equal rows, under softmax and under hardmax."""
+    """A random RPE network takes n copies of a row in {0, 1, −5/2}² to equal rows, under softmax
+    and under hardmax."""
     return xf.forall(
         c=TOKENS,
         input=lambda c: [c] * n,
@@ -51,7 +52,7 @@ def any_head(last_factor: int = 1) -> xf.Network:
 
 @proof.claim(any_head)
 def constant_for_all() -> xf.Statement:
-    """For any weights and any B, two tokens c both become c + c·w_V.
+    """In one head of width 1, with any weights and any B, two tokens c both become c + c·w_V.
 
     The engine knows that equal values average to themselves. Here C is written out as all ones,
     which turns that rule off, so the certificate has to show that the weights sum to 1.
@@ -105,8 +106,9 @@ def errors(found: list[xf.Real], wanted: list[int]) -> tuple[Any, Any]:
 
 @proof.claim(random_rpe)
 def lower_bound(n: int, times: int = 1) -> xf.Statement:
-    """On equal tokens, a random RPE network's first channel misses t_i = i by n(n² − 1)/12 in
-    squares and (n − 1)/2 somewhere. It misses (M, 0, …, 0) by M²(n − 1)/n and M/2, at M = 6."""
+    """On n copies of a row in {0, 1, −5/2}², a random RPE network's first channel misses t_i = i by
+    at least n(n² − 1)/12 in squares and (n − 1)/2 somewhere. For (M, 0, …, 0) at M = 6, the least
+    errors are M²(n − 1)/n and M/2."""
 
     def holds(run: xf.Run, c: Any) -> Iterator[Any]:
         for name, (wanted, *least) in targets(n).items():
@@ -132,7 +134,7 @@ def best_constants(n: int, shift: int = 0) -> xf.Network:
 
 @proof.claim(best_constants)
 def lower_bound_sharp(n: int) -> xf.Statement:
-    """A network of biases alone attains each of those four bounds."""
+    """A network of biases alone attains each of the four bounds of lower-bound."""
 
     def holds(run: xf.Run) -> Iterator[Any]:
         channels = iter(zip(*run.output.rows, strict=True))
@@ -182,8 +184,10 @@ def offset_head(on_query: int = 0, on_key: int = 2) -> xf.Network:
 
 @proof.claim(offset_head, lambda: offset_head(0, 0))
 def key_offset() -> xf.Statement:
-    """The scores x_i(x_j − 2) and x_i·x_j give one softmax, as they differ by a constant in each
-    row. An offset acts only on the query's side."""
+    """On x in {0, 1, 3}³, the scores x_i(x_j − 2)·ln 2 and x_i·x_j·ln 2 give the same output.
+
+    They differ by a constant in each row. An offset acts only on the query's side.
+    """
     return xf.forall(
         x=xf.sequences([0, 1, 3], 3),
         input=lambda x: [[each, 0] for each in x],

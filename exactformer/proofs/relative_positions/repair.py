@@ -47,7 +47,8 @@ def urpe_head(n: int, ahead: int = 1) -> xf.Network:
 
 @proof.claim(urpe_head, rpe_head, defaults={"n": 3})
 def contains_rpe(n: int) -> xf.Statement:
-    """With C all ones, a URPE head with the scores (x_i·x_j + i − j) ln 2 is the RPE head."""
+    """On {0, 1, −2}ⁿ, a URPE head with C all ones and the scores (x_i·x_j + i − j) ln 2 equals the
+    RPE head."""
     return xf.forall(
         x=xf.sequences([0, 1, -2], n),
         input=lambda x: [[each] for each in x],
@@ -73,7 +74,7 @@ def masked_counter(n: int) -> xf.Network:
 
 @proof.claim(masked_counter, expect="refuted", repaired_by="position")
 def position_by_mask(n: int) -> xf.Statement:
-    """The same triangle as a causal mask gives the position too.
+    """With a causal mask in place of a triangular C, every token learns its position too.
 
     It does not: a mask normalises the weights again, and every token gets n.
     """
@@ -89,7 +90,7 @@ def backward_counter(n: int, first: int = 0) -> xf.Network:
 
 @proof.claim(backward_counter)
 def position_from_the_end(n: int) -> xf.Statement:
-    """With the transposed C and no gain, token i gets (n − i + 1)/n."""
+    """With C_ij = 1 for j ≥ i and 0 elsewhere, and no gain, token i gets (n − i + 1)/n."""
     return writes([Rational(n - i, n) for i in range(n)])
 
 

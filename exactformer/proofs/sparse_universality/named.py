@@ -109,7 +109,7 @@ def strided_in_two_steps() -> xf.Statement:
 
 @proof.claim()
 def strided_in_three_steps(steps: int = 3) -> xf.Statement:
-    """For each size (n, w) with 3 ≤ w < n ≤ 16, three layers of it connect all rows."""
+    """For all n and w with 3 ≤ w < n ≤ 16, three layers of the strided pattern connect all rows."""
     return strided_steps_at_most(steps)
 
 

@@ -19,7 +19,8 @@ from exactformer.proofs.sparse_universality.lemmas import mapping, outputs_agree
 
 @proof.claim(mapping)
 def score_gap(n: int, d: int, delta: Fraction, model: Any) -> xf.Statement:
-    """Rows that tie for a top score offer the same value, and the others trail by at least δ²/2.
+    """On a ring and inputs of the grid, rows that tie for a top score offer the same value, and the
+    others trail by at least δ²/2.
 
     So the tie rule does not matter.
     """
@@ -47,7 +48,7 @@ def with_sparsemax(
 
 @proof.claim(with_sparsemax, mapping)
 def sparsemax(n: int, d: int, delta: Fraction) -> xf.Statement:
-    """Sparsemax at β = 2/δ² gives exactly the rows that hardmax gives."""
+    """On a ring and inputs of the grid, sparsemax at β = 2/δ² gives exactly the hardmax's rows."""
     return outputs_agree(Grid(n, d, delta))
 
 
@@ -81,7 +82,10 @@ def with_softmax(n: int, d: int, delta: Fraction, warmer: int = 1) -> xf.Network
 
 @proof.claim(with_softmax, mapping)
 def softmax(n: int, d: int, delta: Fraction) -> xf.Statement:
-    """Softmax at β moves each id by less than δ/2. β is the first power of 2 that does so."""
+    """On a ring and inputs of the grid, softmax at β moves each id by less than δ/2.
+
+    β is the first power of 2 that does so.
+    """
 
     def holds(soft: xf.Run, hard: xf.Run, L: Point) -> list[Any]:
         about = "the error is within ±δ/2"

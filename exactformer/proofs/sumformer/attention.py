@@ -79,13 +79,14 @@ claim_sum("kernel", relu_kernel, "With the features 1 + ReLU and c = 1/|a(0)|²"
     size=2
 )
 claim_sum(
-    "normalised-kernel", normalised_kernel, "With those features normalised and c = n", d=1
+    "normalised-kernel", normalised_kernel, "With the features 1 + ReLU, normalised, and c = n", d=1
 ).broken_by(scoring="kernel")
 
 
 @proof.claim(performer, sample=8)
 def performer_features(n: int, d: int) -> xf.Statement:
-    """With query and key 1, ω = (1/2, −1) and c = 1/κ, the sum is right to 50 decimals.
+    """On tokens with entries in {0, 1, 1/2, −1, 2, 3}, a Performer with query and key 1,
+    ω = (1/2, −1) and c = 1/κ has the sum right to 50 decimals.
 
     κ is the mean of exp(2ω − 1). Balls bound the difference, and cannot show that it is 0.
     """
@@ -113,12 +114,12 @@ def projecting(E: Any, F: Any) -> xf.Network:
 @proof.claim(lambda n: projecting(unknowns("E", 2, n), unknowns("F", 2, n)))
 def linformer_column_means(n: int, divided_by: int = 2) -> xf.Statement:
     """With W_Q = 0 and k = 2, a Linformer weights each value by the mean of its column of F."""
-    x, y, (top, bottom) = symbols(f"x_1:{n + 1}"), Symbol("y"), unknowns("F", 2, n)
+    x, y, (top, bottom) = symbols(f"x_1:{n + 1}"), symbols(f"y_1:{n + 1}"), unknowns("F", 2, n)
     terms = [(a + b) / divided_by * value for a, b, value in zip(top, bottom, x, strict=True)]
     return xf.theorem(
         input=[[each, 0] for each in x],
-        reads=lambda run: {y: run.output["y"][0]},
-        shows=Eq(y, sum(terms)),
+        reads=lambda run: dict(zip(y, run.output["y"], strict=True)),
+        shows=[Eq(each, sum(terms)) for each in y],
     )
 
 
@@ -146,7 +147,10 @@ def linear_attention(features: str = "1+relu") -> xf.Network:
 
 @proof.claim(linear_attention)
 def kernel_associates(n: int) -> xf.Statement:
-    """The engine's (a(Q)a(K)ᵀ)V equals a(Q)(a(K)ᵀV), which takes linear time. Here a = 1 + ReLU."""
+    """On {0, 2, −1}ⁿ, a head's (a(Q)a(K)ᵀ)V equals a(Q)(a(K)ᵀV), which takes linear time.
+
+    Here a = 1 + ReLU.
+    """
 
     def a(*z: int) -> list[int]:
         return [1 + max(t, 0) for t in z]

@@ -17,7 +17,7 @@ MAX_MULTISETS = 10**6
 
 def multisets(items: Sequence[Any], n: int) -> list[tuple[Any, ...]]:
     if (count := comb(len(items) + n - 1, n)) > MAX_MULTISETS:
-        raise xf.InputError(f"there are {count:,} multisets, and the limit is {MAX_MULTISETS:,}")
+        raise xf.Undecided(f"there are {count:,} multisets, and the limit is {MAX_MULTISETS:,}")
     return list(combinations_with_replacement(items, n))
 
 
