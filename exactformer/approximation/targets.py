@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from exactformer.approximation import intervals
 from exactformer.approximation.intervals import ONE, ZERO, Interval, Unbounded
 from exactformer.arithmetic.real import enclose, plain_rational
-from exactformer.arithmetic.syntax import _NEGATE, _Parser, parse
+from exactformer.arithmetic.syntax import NEGATE, Parser, parse
 from exactformer.errors import InputError, brief, located
 
 Box: TypeAlias = tuple[Interval, ...]
@@ -52,7 +52,7 @@ OPERATIONS = FUNCTIONS | {
     "*": Operation(2, intervals.multiply, np.multiply),
     "/": Operation(2, intervals.divide, np.divide),
     "^": Operation(2, intervals.power, np.power),
-    _NEGATE: Operation(1, intervals.negate, np.negative),
+    NEGATE: Operation(1, intervals.negate, np.negative),
 }
 _ON_INTERVALS = {name: each.on_intervals for name, each in OPERATIONS.items()}
 _ON_FLOATS = {name: each.on_floats for name, each in OPERATIONS.items()}
@@ -158,7 +158,7 @@ class Target:
         return np.stack([entry.at(points) for entry in self.entries])
 
 
-class _TargetParser(_Parser):
+class _TargetParser(Parser):
     """The grammar of numbers, with variables, functions that have kinks or jumps, and commas."""
 
     def __init__(self, text: str) -> None:

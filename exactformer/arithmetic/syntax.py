@@ -42,7 +42,8 @@ _OPERATORS: dict[str, Callable[[Real, Real], Real]] = {
     "/": operator.truediv,
     "^": functions.power,
 }
-_NEGATE = "~"
+NEGATE = "~"
+"""A leading minus sign, in postfix."""
 
 
 def parse(text: str, meter: Meter | None = None) -> Real:
@@ -56,7 +57,7 @@ class Formula:
     def __init__(self, text: str, variables: Sequence[str] = ()) -> None:
         self.text = text
         with located(f"cannot read {brief(text)}"):
-            self._postfix = _Parser(text, variables).whole()
+            self._postfix = Parser(text, variables).whole()
 
     def value(self, meter: Meter | None = None, **variables: int) -> Real:
         stack: list[Real] = []
@@ -68,14 +69,14 @@ class Formula:
                 elif step in _FUNCTIONS:
                     charge(size(terms_of(stack[-1])))
                     stack.append(_FUNCTIONS[step](stack.pop()))
-                elif step == _NEGATE:
+                elif step == NEGATE:
                     stack.append(_combined("-", ZERO, stack.pop()))
                 else:
                     stack.append(Real(variables[step]) if step in variables else _constant(step))
             return _bounded(stack.pop())
 
 
-class _Parser:
+class Parser:
     """Recursive descent, with one method for each level of precedence. It computes nothing."""
 
     def __init__(self, text: str, variables: Sequence[str]) -> None:
@@ -117,7 +118,7 @@ class _Parser:
             raise InputError(f"it nests more than {MAX_NESTING} deep")
         if sign := self.accept("+", "-"):
             self.power(depth + 1)
-            self.postfix += [_NEGATE] if sign == "-" else []
+            self.postfix += [NEGATE] if sign == "-" else []
             return
         self.operand(depth)
         if self.accept("^"):

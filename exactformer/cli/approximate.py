@@ -1,7 +1,6 @@
 """The command `approximate`. The work is imported only when it runs."""
 
 from itertools import islice
-from os.path import isfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +8,7 @@ import typer
 
 from exactformer.budget import Budget
 from exactformer.cli import options as o
+from exactformer.cli.pattern import cycles_of, refuse_to_overwrite
 from exactformer.errors import InputError
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ Plot = Annotated[
     typer.Option("--plot", metavar="FILE", help="Also draw target and network: svg, png, pdf."),
 ]
 MaxCells = Annotated[
-    int, typer.Option("--max-cells", metavar="N", help="Past this, give the cost alone.")
+    int, typer.Option("--max-cells", metavar="N", min=0, help="Past this, give the cost alone.")
 ]
 MaxBits = Annotated[
     int, typer.Option("--max-bits", metavar="N", help="For longer ids, give the cost alone.")
@@ -77,6 +77,7 @@ def approximate(
     Exit status: 2 for bad input; else 3 if some error is not shown to be below its ε; else 0.
     """
     from exactformer.approximation.approximate import approximate as build
+    from exactformer.cli.commands import UNSETTLED
     from exactformer.cli.outputs import Outputs
     from exactformer.cli.progress import working
     from exactformer.report.approximations import approximation_document, show_approximations
@@ -87,6 +88,8 @@ def approximate(
     Outputs(plot=plot, certificates=output)  # A long run should not end on a mistyped path.
     if len(tolerances) > 1 and (output or plot):
         raise InputError("--output and --plot are for one network, so --epsilon takes one value")
+    if pattern:
+        refuse_to_overwrite(pattern, output, plot)
     cycle = _cycle(pattern, assignments or [], target, dimension)
     with working("approximate") as advance:
         for done, tolerance in enumerate(tolerances):
@@ -107,7 +110,7 @@ def approximate(
         print(dumps({"approximations": list(map(approximation_document, results))}))
     else:
         show_approximations(Terminal(), results)
-    return 0 if all(each.verdict == "verified" for each in results) else 3
+    return 0 if all(each.verdict == "verified" for each in results) else UNSETTLED
 
 
 def _cycle(
@@ -115,14 +118,12 @@ def _cycle(
 ) -> tuple["Mask", ...] | None:
     """The patterns in a file, or a named pattern on the target's tokens."""
     from exactformer.approximation.targets import Target
-    from exactformer.cli.pattern import _cycles
 
     if source is None:
         if assignments:
             raise InputError("--set is for a named --pattern")
         return None
-    length = [f"n={Target(target, d).n}"] if source.isalpha() and not isfile(source) else []
-    (_, cycle), *others = islice(_cycles(source, [*length, *assignments]), 2)
+    (_, cycle), *others = islice(cycles_of(source, assignments, Target(target, d).n), 2)
     if others:
         raise InputError("a network has one pattern, so each --set takes one value")
     return cycle

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import product
-from os.path import isfile
+from os.path import isfile, samefile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
@@ -71,9 +71,10 @@ def pattern(
     from exactformer.report.terminal import Terminal
 
     Outputs(html=html, plot=plot)  # It refuses a path that cannot be written.
+    refuse_to_overwrite(source, html, plot)
     budget = MAX_BRANCHES if max_branches is None else max_branches
     results: list[report.Subject] = []
-    for parameters, cycle in _cycles(source, assignments or []):
+    for parameters, cycle in cycles_of(source, assignments or []):
         if results and (html or plot):
             raise InputError("--html and --plot show one pattern; give each parameter one value")
         with located(name_of(source)):
@@ -97,8 +98,10 @@ def pattern(
     return UNSETTLED if any(x.analysis.path_search == "undecided" for x in results) else 0
 
 
-def _cycles(source: str, assignments: Sequence[str]) -> Iterator[Setting]:
-    """A file's patterns, or a named pattern at each setting of its parameters."""
+def cycles_of(
+    source: str, assignments: Sequence[str], length: int = DEFAULT_LENGTH
+) -> Iterator[Setting]:
+    """A file's patterns, or a named pattern at each setting, with n = `length` unless it is set."""
     from exactformer.formats.masks import load_cycle
     from exactformer.formats.saved import name_of
 
@@ -106,14 +109,20 @@ def _cycles(source: str, assignments: Sequence[str]) -> Iterator[Setting]:
         print(printable(f"exactformer: {name_of(source)}: {text}"), file=sys.stderr)
 
     if source.isalpha() and not isfile(source):
-        yield from _named(source.lower(), assignments)
+        yield from _named(source.lower(), assignments, length)
     elif assignments:
         raise InputError(f"--set is for a named pattern, and {name_of(source)} is a file")
     else:
         yield {}, load_cycle(source, note)
 
 
-def _named(name: str, assignments: Sequence[str]) -> Iterator[Setting]:
+def refuse_to_overwrite(source: str, *outputs: str | None) -> None:
+    for path in outputs:
+        if path and isfile(path) and isfile(source) and samefile(path, source):
+            raise InputError(f"{path}: it holds the pattern, so it is not written over")
+
+
+def _named(name: str, assignments: Sequence[str], length: int) -> Iterator[Setting]:
     from inspect import signature
 
     from exactformer import patterns
@@ -125,7 +134,7 @@ def _named(name: str, assignments: Sequence[str]) -> Iterator[Setting]:
         raise InputError(f"{unknown('pattern', name, NAMES)}, or give a file's path")
     build = getattr(patterns, name)
     defaults = {key: each.default for key, each in signature(build).parameters.items()}
-    defaults["n"] = DEFAULT_LENGTH
+    defaults["n"] = length
     kinds = {key: Integer(default=value) for key, value in defaults.items()}
     choices = choices_of(assignments, [Proof(name, **kinds)])
     for values in product(*choices.values()):

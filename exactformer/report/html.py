@@ -1,10 +1,8 @@
 """A report as one HTML page that needs nothing else: formulas are MathML, and plots are inlined."""
 
-from base64 import b64encode
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from html import escape, unescape
-from importlib.resources import files
 from itertools import groupby
 from typing import Any
 
@@ -15,6 +13,7 @@ from exactformer.bits.scaling import series_of
 from exactformer.claims.results import Result
 from exactformer.report import findings, plots, tables, widths
 from exactformer.report.markup import lines_markup, table_markup, tag, tone
+from exactformer.report.page import figure_markup, page_markup
 from exactformer.report.text import at, count
 
 MAX_DETAILED = 12
@@ -33,7 +32,7 @@ def check_page(results: Sequence[Result]) -> str:
         for result in notable[:MAX_DETAILED]:
             body.append(tag("h3", findings.verdict(result), tone(result)))
             body += [lines_markup(findings.findings(result)), *_attention(result)]
-    return _page("Check report", body)
+    return page_markup("Check report", body)
 
 
 def precision_page(claims: Sequence[Sequence[Precision]]) -> str:
@@ -54,19 +53,19 @@ def precision_page(claims: Sequence[Sequence[Precision]]) -> str:
         for series in series_of(reports):
             body += [tag("h3", "Bits against size"), lines_markup(widths.series_findings(series))]
             body.append(
-                _figure(partial(plots.bits_against_size, series=series), "Bits against size")
+                figure_markup(partial(plots.bits_against_size, series=series), "Bits against size")
             )
             body += [table_markup(tables.series_table(series)), *_magnitudes(series.reports)]
             firsts = series.first_failures.items()
             body += _failures((name, report.formats[name]) for name, report in firsts if report)
-    return _page("Precision report", body)
+    return page_markup("Precision report", body)
 
 
 def _magnitudes(reports: Sequence[Precision]) -> Iterator[str]:
     for report in [each for each in reports if each.magnitudes][-1:]:
         yield tag("h3", "Magnitude by layer")
         caption = f"The exact run, on {count(report.inputs_surveyed, 'input')}"
-        yield _figure(partial(plots.magnitude_by_layer, report=report), caption)
+        yield figure_markup(partial(plots.magnitude_by_layer, report=report), caption)
 
 
 def _failures(formats: Iterable[tuple[str, Result]]) -> Iterator[str]:
@@ -83,27 +82,7 @@ def _attention(result: Result) -> Iterator[str]:
         drawing = partial(
             plots.attention_at_failure, window=where.attention, arithmetic=result.arithmetic
         )
-        yield _figure(drawing, "Attention at the failure. Red is NaN.")
-
-
-def _page(title: str, body: Sequence[str]) -> str:
-    style = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
-    policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
-    head = [
-        '<meta charset="utf-8">',
-        f'<meta http-equiv="Content-Security-Policy" content="{policy}">',
-        '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        tag("title", f"exactformer: {title}"),
-        f"<style>\n{style}</style>",
-    ]
-    parts = ["<!doctype html>", '<html lang="en">', "<head>", *head, "</head>", "<body>"]
-    return "\n".join([*parts, tag("h1", title), *body, "</body>", "</html>", ""])
-
-
-def _figure(drawing: plots.Drawing, caption: str) -> str:
-    source = "data:image/svg+xml;base64," + b64encode(plots.render(drawing)).decode()
-    image = f'<img src="{source}" alt="{escape(caption)}">'
-    return f"<figure>{image}{tag('figcaption', caption, 'note')}</figure>"
+        yield figure_markup(drawing, "Attention at the failure. Red is NaN.")
 
 
 def _math(formula: Any) -> str:

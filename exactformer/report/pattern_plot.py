@@ -8,8 +8,8 @@ from matplotlib.ticker import MaxNLocator
 
 from exactformer.errors import printable
 from exactformer.report import plots
-from exactformer.report.html import _figure, _page
 from exactformer.report.markup import lines_markup, tag
+from exactformer.report.page import figure_markup, page_markup
 from exactformer.report.patterns import Subject, densities, findings, headline
 
 MAX_CELLS = 256
@@ -28,9 +28,9 @@ def page(subject: Subject) -> str:
         tag("h2", subject.title),
         tag("h3", headline(found), "holds" if any(found.theorems.values()) else "open"),
         lines_markup(findings(found)),
-        _figure(partial(_draw, subject=subject), "A row reads the columns that are blue."),
+        figure_markup(partial(_draw, subject=subject), "A row reads the columns that are blue."),
     ]
-    return _page("Pattern report", body)
+    return page_markup("Pattern report", body)
 
 
 def _draw(figure: Figure, *, subject: Subject) -> None:
