@@ -1,6 +1,6 @@
 """From a target and an ε to a network, its cost, and a verdict on its error."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from itertools import islice
@@ -12,7 +12,7 @@ from exactformer.approximation import outputs
 from exactformer.approximation.assembly import Construction, assemble, cost, precision
 from exactformer.approximation.distance import distance
 from exactformer.approximation.grid import Cell, Grid
-from exactformer.approximation.intervals import Interval, hull, point
+from exactformer.approximation.intervals import Interval, absolute, hull, point
 from exactformer.approximation.resolution import Sample
 from exactformer.approximation.targets import Target
 from exactformer.arithmetic.catalogue import arithmetic_named
@@ -20,13 +20,14 @@ from exactformer.arithmetic.real import Real
 from exactformer.budget import Budget, current_budget, spending
 from exactformer.engine.forward import forward
 from exactformer.engine.inputs import embed
-from exactformer.errors import InputError, brief, located
+from exactformer.errors import InputError, Undecided, brief, located
 from exactformer.model.layers import Vector
 from exactformer.model.model import Model
 
 MAX_CELLS = 256
 MAX_NORM = 16
 MAX_EPSILON_BITS = 40
+CONFIRMED_BITS = 32
 ATTEMPTS = 3
 NOT_BELOW = "the bound is not below ε"
 AIM = 0.8
@@ -85,7 +86,7 @@ def approximate(
     tolerance = _tolerance(epsilon)
     _require_integer("the norm", norm, 1, MAX_NORM)
     _require_integer("the dimension", dimension, 1)
-    _require_integer("the most cells", max_cells, 0)
+    _require_integer("max_cells", max_cells, 0)
     if pattern is not None and construction != "sparse":
         raise InputError("only the sparse construction takes a pattern")
     builder = Construction(construction, {} if pattern is None else {"pattern": pattern})
@@ -149,9 +150,13 @@ class _Task:
         values = {cell: self._at(grid.centre(cell)) for cell in grid.cells()}
         clamp = hull(point(value) for entries in values.values() for value in entries)
         model = assemble(self.construction, grid, values, clamp)
-        bits = precision(grid, self.construction.size(grid))
+        # The lookup multiplies the radius of an id's ball by a value.
+        value_bits = (absolute(clamp).high / self._unit).ceil().bit_length()
+        bits = precision(grid, self.construction.size(grid)) + value_bits
         error, on_cores = certify(model, self.target, grid, self.p, self.epsilon, bits)
-        examples = [self._example(model, grid, cell, on_cores[cell]) for cell in values]
+        for cell in values:
+            self._confirm(values[cell], on_cores[cell])
+        examples = [_example(model, grid, cell, values[cell]) for cell in values]
         verified = error.high < self.epsilon
         return replace(
             planned,
@@ -175,17 +180,24 @@ class _Task:
 
     def _at(self, x: Sequence[fmpq]) -> list[fmpq]:
         box = tuple(map(point, x))
-        return self._rounded(entry.on(box) for entry in self.target.entries)
+        found, unit = (entry.on(box) for entry in self.target.entries), self._unit
+        return [((low + high + unit) / (2 * unit)).floor() * unit for low, high in found]
 
-    def _rounded(self, values: Iterable[Interval]) -> list[fmpq]:
-        """To no more bits than ε calls for, so that floats have room for them beside an id."""
-        unit = _power_of_two_below(self.epsilon / 16 / self.target.size)
-        return [((low + high + unit) / (2 * unit)).floor() * unit for low, high in values]
+    @property
+    def _unit(self) -> fmpq:
+        """Values have no more bits than ε calls for, so that floats hold them beside an id."""
+        return _power_of_two_below(self.epsilon / 16 / self.target.size)
 
-    def _example(self, model: Model, grid: Grid, cell: Cell, found: Sequence[Interval]) -> Example:
-        tokens = (found[i : i + grid.d] for i in range(0, len(cell), grid.d))
-        output = [tuple(map(Real, self._rounded(token))) for token in tokens]
-        return Example(grid.rows(model, grid.centre(cell)), output)
+    def _confirm(self, values: Sequence[fmpq], found: Sequence[Interval]) -> None:
+        """The values are reported as a cell's output, so the weights must be seen to give them."""
+        for value, (low, high) in zip(values, found, strict=True):
+            if not low <= value <= high < low + self._unit / 2**CONFIRMED_BITS:
+                raise Undecided("ball arithmetic does not confirm the network's output on a cell")
+
+
+def _example(model: Model, grid: Grid, cell: Cell, values: Sequence[fmpq]) -> Example:
+    output = [tuple(map(Real, token)) for token in grid.tokens(values)]
+    return Example(grid.rows(model, grid.centre(cell)), output)
 
 
 def _exact_in_float64(model: Model, grid: Grid, examples: Sequence[Example]) -> bool:

@@ -121,13 +121,14 @@ def _quantise(net: Network, x: Form, z: Form, grid: Grid) -> None:
 
 def _table(
     mapping: Model, grid: Grid, values: Mapping[Cell, Sequence[fmpq]]
-) -> dict[Fraction, Sequence[fmpq]]:
+) -> dict[Fraction, tuple[fmpq, ...]]:
     """Each token's value, by the id that the proof's own weights give it, in units of δ."""
     inputs = [grid.rows(mapping, grid.corner(cell)) for cell in values]
     trace, table = forward(mapping, embed(mapping, inputs), EXACT), {}
     for index, entries in enumerate(values.values()):
-        for token, id in enumerate(Run(trace, index).output["id"][-grid.n :]):
-            table[grid.steps * id.fraction()] = entries[token * grid.d : (token + 1) * grid.d]
+        ids = Run(trace, index).output["id"][-grid.n :]
+        for id, token in zip(ids, grid.tokens(entries), strict=True):
+            table[grid.steps * id.fraction()] = token
     return table
 
 

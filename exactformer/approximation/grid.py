@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from flint import fmpq
 
@@ -12,6 +12,7 @@ from exactformer.arithmetic.real import ZERO, Real
 from exactformer.model.layers import Vector
 from exactformer.model.model import Model
 
+T = TypeVar("T")
 Cell: TypeAlias = tuple[int, ...]
 """For each entry x of the input, by rows, the k with kδ ≤ x < (k + 1)δ."""
 
@@ -38,9 +39,12 @@ class Grid:
     def core(self, cell: Cell) -> tuple[Interval, ...]:
         return tuple(Interval(low, low + (1 - self.ramp) / self.steps) for low in self.corner(cell))
 
-    def rows(self, model: Model, point: Sequence[fmpq | Real]) -> list[Vector]:
+    def tokens(self, entries: Sequence[T]) -> list[tuple[T, ...]]:
+        return [tuple(entries[i : i + self.d]) for i in range(0, len(entries), self.d)]
+
+    def rows(self, model: Model, point: Sequence[fmpq]) -> list[Vector]:
         """The tokens are the first d coordinates of the last n rows. All else is 0."""
         assert isinstance(model.positions, tuple)
-        tokens = [point[i : i + self.d] for i in range(0, len(point), self.d)]
         before = [(ZERO,) * model.width] * (len(model.positions) - self.n)
-        return before + [(*map(Real, x), *[ZERO] * (model.width - self.d)) for x in tokens]
+        padding = (ZERO,) * (model.width - self.d)
+        return before + [(*map(Real, token), *padding) for token in self.tokens(point)]

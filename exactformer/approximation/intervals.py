@@ -9,7 +9,9 @@ from typing import NamedTuple
 from flint import arb, ctx, fmpq, fmpz
 
 BITS = 128
-"""Long ends are rounded outwards to multiples of 2^-BITS, and none may pass 2^BITS."""
+"""Irrational and long ends are rounded outwards to multiples of 2^-BITS. None may pass 2^BITS."""
+LONG = 2048
+"""Ends stay exact up to this many bits, so that the thinnest ramp parts a core from a jump."""
 ZERO, ONE = fmpq(0), fmpq(1)
 
 
@@ -111,10 +113,12 @@ def increasing(function: Callable[[arb], arb], x: Interval) -> Interval:
     return Interval(_at(function, x.low).low, _at(function, x.high).high)
 
 
-def wave(function: Callable[[arb], arb], x: Interval) -> Interval:
-    """For sin and cos."""
+def wave(function: Callable[[arb], arb], other: Callable[[arb], arb], x: Interval) -> Interval:
+    """Either of sin and cos is monotone where the other has no zero."""
     with ctx.workprec(BITS):
-        low, high = around(function(arb(x.low).union(arb(x.high))))
+        ball = arb(x.low).union(arb(x.high))
+        turns = other(ball).contains(0)
+        low, high = around(function(ball)) if turns else hull(_at(function, end) for end in x)
     return Interval(max(low, -ONE), min(high, ONE))
 
 
@@ -135,9 +139,9 @@ def _integer_power(base: Interval, count: fmpz) -> Interval:
 
 
 def _short(low: fmpq, high: fmpq) -> Interval:
-    if max(low.height_bits(), high.height_bits()) <= BITS:
-        return Interval(low, high)
-    unit = 2**BITS
-    if max(-low, high) >= unit:
+    length, unit = max(low.height_bits(), high.height_bits()), 1 << BITS
+    if length > BITS and max(-low, high) >= unit:
         raise Unbounded(f"a value may pass 2^{BITS}")
+    if length <= LONG:
+        return Interval(low, high)
     return Interval(fmpq((low * unit).floor(), unit), fmpq((high * unit).ceil(), unit))

@@ -63,7 +63,7 @@ def on_cores(
     rest, balls = replace(model, layers=model.layers[len(first) :], positions=None), Balls(bits)
     inputs = {}
     for cell in grid.cells():
-        tokens = [cell[i : i + grid.d] for i in range(0, len(cell), grid.d)]
+        tokens = grid.tokens(cell)
         if all(token in constants for token in tokens):
             rows = [constants[token][i - grid.n] for i, token in enumerate(tokens)]
             inputs[cell] = constants[tokens[0]][: -grid.n] + rows

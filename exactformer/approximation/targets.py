@@ -23,6 +23,7 @@ MAX_ENTRIES = 1024
 MAX_VALUE_BITS = 64
 MAX_BOXES = 4096
 """The most boxes into which the cube is cut, to show that a formula is bounded."""
+LEAST_SIDE = fmpq(1, 2**MAX_VALUE_BITS)
 
 
 class Operation(NamedTuple):
@@ -41,8 +42,8 @@ FUNCTIONS = {
     "sqrt": Operation(1, intervals.sqrt, np.sqrt),
     "exp": Operation(1, partial(intervals.increasing, arb.exp), np.exp),
     "ln": Operation(1, intervals.ln, np.log),
-    "cos": Operation(1, partial(intervals.wave, arb.cos), np.cos),
-    "sin": Operation(1, partial(intervals.wave, arb.sin), np.sin),
+    "cos": Operation(1, partial(intervals.wave, arb.cos, arb.sin), np.cos),
+    "sin": Operation(1, partial(intervals.wave, arb.sin, arb.cos), np.sin),
     "tanh": Operation(1, partial(intervals.increasing, arb.tanh), np.tanh),
     "erf": Operation(1, partial(intervals.increasing, arb.erf), np.vectorize(math.erf)),
 }
@@ -106,7 +107,8 @@ class Entry:
             try:
                 found.append(self._enclosure(box))
             except Unbounded as obstacle:
-                if len(boxes) >= MAX_BOXES or not self.reads:
+                is_speck = all(box[i].high - box[i].low < LEAST_SIDE for i in self.reads)
+                if is_speck or len(boxes) >= MAX_BOXES:
                     raise InputError(
                         f"it cannot be shown to be defined and bounded on [0, 1]^{self._size}: "
                         f"{obstacle}"

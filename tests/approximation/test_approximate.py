@@ -128,9 +128,22 @@ def test_the_bounds_hold_the_integral_in_closed_form(target, p, epsilon, steps, 
     assert found.lower_bound**p <= power <= found.bound**p
 
 
-def test_a_jump_on_the_grid_costs_only_its_ramp():
-    found = xf.approximate("step(x1 - 1/3), 0", "1/1000")
-    assert (found.verdict, found.delta, found.lower_bound) == ("verified", Fraction(1, 3), 0)
+@pytest.mark.parametrize(("jump", "p"), [("1/3", 2), ("1/2", 16)])
+def test_a_jump_on_the_grid_costs_only_its_ramp(jump, p):
+    found = xf.approximate(f"step(x1 - {jump}), 0", "1/1000", norm=p)
+    assert (found.verdict, found.delta, found.lower_bound) == ("verified", Fraction(jump), 0)
+
+
+def test_huge_values_are_reported_to_the_last_bit():
+    found = xf.approximate("2^62*step(x1 - 1/2), step(x2 - 1/2)", "2^-20", norm=1)
+    assert (found.verdict, found.cells[-1].output) == ("verified", [(2**62,), (1,)])
+    assert xf.run(found.model, found.cells[-1].input).output["x"][1:] == [2**62, 1]
+
+
+def test_an_output_that_balls_do_not_confirm_is_not_reported(monkeypatch):
+    monkeypatch.setattr("exactformer.approximation.approximate.precision", lambda *_: 8)
+    with pytest.raises(xf.Undecided, match="does not confirm"):
+        xf.approximate(HEADLINE, "1/4")
 
 
 def test_a_peak_that_the_sample_misses_is_not_verified():

@@ -57,6 +57,10 @@ formulas = st.recursive(
 sides = st.lists(st.integers(0, 16), min_size=3, max_size=3).map(sorted)
 
 
+def test_a_wave_is_enclosed_by_its_ends_where_it_is_monotone():
+    assert Target("sqrt(sin(x1)), 0").range.low == 0
+
+
 def test_each_function_has_a_reference():
     assert FUNCTIONS.keys() <= {*UNARY, "min", "max"}
 
@@ -120,7 +124,7 @@ def test_a_ball_with_a_vast_exponent_is_not_written_out():
         ("x1, x2,", "unexpected end"),
         ("x1*x2", "it reads x2, so it needs a formula for each"),
         ("x1^2", "two or more tokens"),
-        ("1/x1, 0", "cannot be shown to be defined and bounded"),
+        ("1/x1, 0", "cannot be shown to be defined and bounded .* a divisor may be 0"),
         ("1/(x1 - 1/3), 0", "a divisor may be 0"),
         ("ln(x1), 0", "ln may not be positive"),
         ("sqrt(x1 - x2), 0", "sqrt may be negative"),

@@ -63,6 +63,7 @@ def test_a_pattern_is_a_name_or_a_file(cli, write, tmp_path):
     write("hub.csv", "1,0,1\n0,1,1\n1,1,1\n")
     assert patterns_used("--pattern hub.csv") == {"[[0, 2], [1, 2], [0, 1, 2]]"}
     assert patterns_used("--pattern window --set w=2") == {"[[0, 1, 2], [0, 1, 2], [0, 1, 2]]"}
+    assert "it holds the pattern" in cli(f"{HEADLINE} 1 --pattern hub.csv -o hub.csv").refusal
 
 
 @pytest.mark.parametrize(
@@ -78,6 +79,7 @@ def test_a_pattern_is_a_name_or_a_file(cli, write, tmp_path):
         ("1/3 --pattern ring", "only the sparse construction"),
         ("1/3 --construction sparse --pattern causal", "needs full reach"),
         ("1/3 --construction sparse --pattern window --set w=1,2", "takes one value"),
+        ("1/3 --construction sparse --pattern ring --set n=3", "for 3 rows, not 2"),
         ("1/3 --construction sparse --set w=1", "for a named --pattern"),
         ("1/3 --construction sparse --pattern ring --dimension 0", "--dimension"),
     ],
