@@ -38,8 +38,7 @@ def load_cycle(path: str, note: Note) -> tuple[Mask, ...]:
     """One pattern or several. True means "reads" if the whole diagonal is true, with a `note`."""
     with located(name_of(path)):
         if (matrix := plain_mask(path)) is not None:
-            _refuse_other_conventions(matrix)
-            return (Mask(matrix),)
+            return (_as_meant(matrix, note),)
         saved = read_saved(path)
         if isinstance(saved, Document) and isinstance(saved.data, dict):
             return (Mask(_neighbours(Node(saved.data))),)
@@ -77,10 +76,9 @@ def _mask(saved: Text | Document, note: Note | None) -> Mask:
         matrix, in_words = _from_text(saved.content, allow_words=note is not None)
     else:
         matrix, in_words = _from_rows(saved, allow_words=note is not None)
-    _refuse_other_conventions(matrix)
     if note and in_words:
         note("true is taken to mean 'reads', as the whole diagonal is true")
-    return Mask(matrix)
+    return _as_meant(matrix, note)
 
 
 def _from_text(text: str, allow_words: bool) -> tuple[Matrix, bool]:
@@ -162,7 +160,7 @@ def _additive(written: Any) -> InputError:
     return InputError(f"{brief(written)} suggests an additive mask, where 0 reads; {_CONVENTION}")
 
 
-def _refuse_other_conventions(matrix: Matrix) -> None:
+def _as_meant(matrix: Matrix, note: Note | None) -> Mask:
     """Two masks are far more often written with 0 for "reads" than meant as they stand."""
     if not matrix.any():
         raise InputError(f"it is all 0, which could hide every row or none; {_AS_LISTS}")
@@ -171,3 +169,6 @@ def _refuse_other_conventions(matrix: Matrix) -> None:
             "it is 1 exactly above the diagonal, like a causal mask in which 1 means 'is hidden'; "
             f"swap 0 and 1 if it is that, or else {_AS_LISTS}"
         )
+    if note and not matrix.diagonal().any():
+        note("1 is taken to mean 'reads', yet the diagonal is all 0; swap 0 and 1 if 1 hides")
+    return Mask(matrix)

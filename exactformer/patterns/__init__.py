@@ -1,6 +1,6 @@
 """Attention patterns by name, and which conditions for universality a pattern meets."""
 
-from exactformer.patterns.analysis import Analysis, analyse
+from exactformer.patterns.analysis import analyse
 from exactformer.patterns.mask import Mask
 from exactformer.patterns.named import (
     bigbird,
@@ -15,6 +15,6 @@ from exactformer.patterns.named import (
 )
 
 __all__ = [
-    "Analysis", "Mask", "analyse",
+    "Mask", "analyse",
     "bigbird", "causal", "fixed", "full", "longformer", "ring", "star", "strided", "window",
 ]  # fmt: skip

@@ -51,11 +51,7 @@ class Mask(Sequence[tuple[int, ...]]):
         return hash(self.matrix.tobytes())
 
     def __repr__(self) -> str:
-        return f"<Mask of {len(self)} tokens and {self.connections} connections>"
-
-    @property
-    def connections(self) -> int:
-        return int(np.count_nonzero(self.matrix))
+        return f"<Mask of {len(self)} tokens and {np.count_nonzero(self.matrix)} connections>"
 
 
 def require_length(n: int) -> None:

@@ -1,7 +1,9 @@
 """A target beside the network that approximates it."""
 
 import numpy as np
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
+from matplotlib.ticker import ScalarFormatter
 
 from exactformer.approximation.approximate import Approximation
 from exactformer.approximation.targets import Target
@@ -27,18 +29,17 @@ def target_and_network(figure: Figure, *, found: Approximation) -> None:
     figure.set_size_inches(8, 0.5 + 2.2 * len(entries))
     for i, panels in zip(entries, figure.subplots(len(entries), 3), strict=True):
         given = table[under][:, under, i]
-        low, high = min(wanted[i].min(), given.min()), max(wanted[i].max(), given.max())
+        shared = Normalize(min(wanted[i].min(), given.min()), max(wanted[i].max(), given.max()))
         reach = np.abs(wanted[i] - given).max() or 1
         pictures = [
-            (f"target, entry {i + 1}", wanted[i], "viridis", low, high + (low == high)),
-            ("network", given, "viridis", low, high + (low == high)),
-            ("target − network", wanted[i] - given, "RdBu_r", -reach, reach),
+            (f"target, entry {i + 1}", wanted[i], "viridis", shared),
+            ("network", given, "viridis", shared),
+            ("target − network", wanted[i] - given, "RdBu_r", Normalize(-reach, reach)),
         ]
-        for axes, (title, values, colours, least, most) in zip(panels, pictures, strict=True):
-            image = axes.imshow(
-                values.T, colours, vmin=least, vmax=most, origin="lower", extent=(0, 1, 0, 1)
-            )
+        for axes, (title, values, colours, scale) in zip(panels, pictures, strict=True):
+            image = axes.imshow(values.T, colours, scale, origin="lower", extent=(0, 1, 0, 1))
             axes.set(title=title, xlabel="x1", ylabel="x2", xticks=[0, 1], yticks=[0, 1])
-            figure.colorbar(image, ax=axes, shrink=0.8)
+            if axes is not panels[0]:
+                figure.colorbar(image, ax=axes, shrink=0.8, format=ScalarFormatter(useOffset=False))
     rest = f", other inputs at {(2 * middle + 1) * found.delta / 2}" if further else ""
     figure.suptitle(f"{found.construction} for {brief(found.target)}, δ = {found.delta}{rest}")

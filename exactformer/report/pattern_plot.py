@@ -1,6 +1,7 @@
 """An attention pattern as a picture, and as a page."""
 
 from functools import partial
+from textwrap import fill
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -15,7 +16,9 @@ from exactformer.report.patterns import Subject, densities, findings, headline
 MAX_CELLS = 256
 MAX_MARKED = 64
 """Past this many tokens, the marks of a path would hide the pattern."""
+MAX_PATTERNS = 12
 COLUMNS = 3
+TITLE_WIDTH = 64
 
 
 def image(subject: Subject, format: str) -> bytes:
@@ -35,11 +38,11 @@ def page(subject: Subject) -> str:
 
 def _draw(figure: Figure, *, subject: Subject) -> None:
     found = subject.analysis
-    n, p = len(found.cycle[0]), len(found.cycle)
-    rows, columns = -(-p // COLUMNS), min(p, COLUMNS)
+    n, p, drawn = len(found.cycle[0]), len(found.cycle), found.cycle[:MAX_PATTERNS]
+    rows, columns = -(-len(drawn) // COLUMNS), min(p, COLUMNS)
     figure.set_size_inches(1 + 3.8 * columns, 0.9 + 3.8 * rows)
     path = np.array((found.hamiltonian_path or ()) if n <= MAX_MARKED else (), int)
-    for index, mask in enumerate(found.cycle):
+    for index, mask in enumerate(drawn):
         axes = figure.add_subplot(rows, columns, index + 1)
         step, shares = densities(mask, MAX_CELLS)
         end = step * len(shares) - 0.5
@@ -62,4 +65,5 @@ def _draw(figure: Figure, *, subject: Subject) -> None:
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
         axes.spines[:].set_visible(True)
-    figure.suptitle(printable(subject.title), size=9)
+    part = f": the first {len(drawn)} of {p:,} patterns" if len(drawn) < p else ""
+    figure.suptitle(fill(printable(subject.title) + part, TITLE_WIDTH * columns), size=9)

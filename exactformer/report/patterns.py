@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exactformer.patterns import Analysis, Mask
+from exactformer.patterns import Mask
+from exactformer.patterns.analysis import Analysis
 from exactformer.patterns.obstacle import Obstacle
 from exactformer.report.findings import Line
 from exactformer.report.terminal import Terminal
@@ -46,7 +47,7 @@ def document(subject: Subject) -> dict[str, Any]:
     return {
         "parameters": subject.parameters,
         "tokens": len(found.cycle[0]),
-        "connections": [mask.connections for mask in found.cycle],
+        "connections": _connections(found),
         **{name: getattr(found, name) for name in answers.split()},
         "obstacles": {name: asdict(each) for name, each in found.obstacles.items()},
         "theorems": found.theorems,
@@ -64,9 +65,10 @@ def headline(found: Analysis) -> str:
 
 
 def findings(found: Analysis) -> Iterator[Line]:
-    connections = " + ".join(f"{mask.connections:,}" for mask in found.cycle)
+    *first, last = _connections(found)
+    connections = " + ".join([*(f"{each:,}" for each in first), count(last, "connection")])
     cycle = f" in a cycle of {len(found.cycle)} patterns" if len(found.cycle) > 1 else ""
-    yield "Size", f"{count(len(found.cycle[0]), 'token')}, and {connections} connections{cycle}"
+    yield "Size", f"{count(len(found.cycle[0]), 'token')}, and {connections}{cycle}"
     yield "Self-loops", _self_loops(found)
     yield "Path", _path(found)
     yield "Steps", _steps(found)
@@ -75,6 +77,10 @@ def findings(found: Analysis) -> Iterator[Line]:
         heading, needs = THEOREMS[name]
         yield heading[0].upper() + heading[1:], f"{_APPLIES[holds]}. It needs {needs}"
     yield "Note", CAVEAT
+
+
+def _connections(found: Analysis) -> list[int]:
+    return [int(np.count_nonzero(mask.matrix)) for mask in found.cycle]
 
 
 def _self_loops(found: Analysis) -> str:

@@ -66,6 +66,7 @@ def test_every_report_says_that_the_conditions_are_only_sufficient(cli, name):
     ("rows", "said"),
     [
         ([[0]], "Steps 0"),
+        ([[0]], "1 token, and 1 connection Self-loops"),
         ([[0, 1], [0, 1]], "the dense, sparse and BigBird theorems apply"),
         ([[1, 2], [0, 1], [0, 2]], "the BigBird theorem applies"),
         ([[0], [1]], "neither of the tokens 0 and 1 hears from the other"),
@@ -100,6 +101,13 @@ def test_ranges_give_a_grid(cli):
     assert steps == {(n, w): None if n % w else 2 for n in (7, 8, 9) for w in (2, 3)}
 
 
+def test_a_long_cycle_is_drawn_in_part(cli, write, tmp_path, monkeypatch):
+    monkeypatch.setattr("exactformer.report.pattern_plot.MAX_PATTERNS", 1)
+    write("p.json", [{"neighbors": [[0]]}] * 400)
+    assert cli("pattern p.json --plot p.svg").status == 0
+    assert "the first 1 of 400 patterns" in (tmp_path / "p.svg").read_text(encoding="utf-8")
+
+
 def test_pictures_keep_a_name_as_text(cli, write, tmp_path):
     write("<b>$x$.json", [{"neighbors": list(mask)} for mask in patterns.strided(6, 2)])
     assert cli("pattern <b>$x$.json --html p.html --plot p.png").status == 0
@@ -122,6 +130,7 @@ def test_pictures_keep_a_name_as_text(cli, write, tmp_path):
         ("window --max-branches 0", "positive integer"),
         ("window --plot p.gif", "a plot's name ends in"),
         ("window --set n=2..3 --html p.html", "one pattern"),
+        ("wrong.json --html ./wrong.json", "it holds the pattern"),
         ("uneven.json --set n=2", "--set is for a named pattern"),
         ("uneven.json", "uneven.json: a cycle is one or more patterns of one length"),
         ("wrong.json", "wrong.json: cycle[1]: neighbors[0]: 1 is not a row"),

@@ -83,6 +83,13 @@ def test_any_other_mask_of_bools_is_refused(saved, content):
         load_cycle(saved(content), pytest.fail)
 
 
+@pytest.mark.parametrize("content", ["0,0,1\n0,0,0\n1,0,0", 1 - np.eye(3, dtype=int)], ids=repr)
+def test_a_diagonal_of_zeros_gets_a_warning_that_one_may_hide(saved, content):
+    notes = []
+    (mask,) = load_cycle(saved(content), notes.append)
+    assert (2 in mask[0], ["swap 0 and 1" in note for note in notes]) == (True, [True])
+
+
 def plain_files():
     mask = np.array([[1, 0, 1, 0], [0, 0, 0, 1], [1, 1, 0, 0], [0, 1, 1, 1]])
     for fmt, delimiter in [("%d", ","), ("%.1f", ","), ("%d", " "), ("%.1f", ";"), ("%d", "\t")]:

@@ -60,7 +60,7 @@ def check_definitions(n, w, every):
 )
 def test_connections_and_steps(cycle, connections, steps):
     found = analyse(*cycle)
-    assert [mask.connections for mask in cycle] == connections
+    assert [mask.matrix.sum() for mask in cycle] == connections
     assert found.steps == steps
     assert found.hamiltonian_path == tuple(range(len(cycle[0])))
     assert found.theorems["sparse-universality"] is True
