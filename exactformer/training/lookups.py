@@ -54,7 +54,7 @@ class FunctionEvaluation(Experiment):
     sweeps: ClassVar = [
         {"case": range(1, 6), "layers": (1, 2), "positions": (1, 0), "width": (4, 8, 32, 200)}
     ]
-    summary: ClassVar = ["inputs", "errors", "unavoidable", "bits", "hand_built_bits"]
+    summary: ClassVar = ["covered", "inputs", "errors", "unavoidable", "bits", "hand_built_bits"]
     note = (
         "Errors are counted rigorously, over the real numbers: on the whole domain, or on a sample "
         f"if it has more than {Budget.inputs:,} inputs. Bits are the fewest significand bits "
