@@ -80,6 +80,10 @@ class Experiment(ABC):
     @abstractmethod
     def plots(self, results: Sequence[Trained]) -> Mapping[str, Drawing]: ...
 
+    def options(self, settings: Settings, command: str) -> list[str]:
+        """What `check` or `precision` needs on these claims, in order to end soon."""
+        return []
+
     def train(self, settings: Settings, seeds: Sequence[int], progress: Progress) -> Ensemble:
         ensemble = Ensemble(self.task(settings), self.shape(settings), seeds)
         fit(ensemble, settings["steps"], self.rate(settings), progress)

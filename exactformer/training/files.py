@@ -31,11 +31,14 @@ def script_beside(model: Path) -> Path:
 
 def require_writable(model: Path) -> None:
     """Training should not end on a mistyped path, or overwrite a script of the user's own."""
-    if not model.parent.is_dir() or (model.exists() and not model.is_file()):
-        raise InputError(f"{model}: cannot write it: it must be a file in an existing folder")
-    script = script_beside(model)
+    try:
+        if not model.parent.is_dir() or (model.exists() and not model.is_file()):
+            raise InputError(f"{model}: cannot write it: it must be a file in an existing folder")
+        taken = (script := script_beside(model)).exists()
+    except OSError as error:
+        raise InputError(f"{model}: cannot write it: {error.strerror}") from None
     with located(str(script)):
-        if script.exists() and not read_bytes(script).startswith(MARK.strip().encode()):
+        if taken and not read_bytes(script).startswith(MARK.strip().encode()):
             raise InputError("train did not write it, so will not replace it; choose another name")
 
 

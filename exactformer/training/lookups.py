@@ -115,6 +115,11 @@ class FunctionEvaluation(Experiment):
             **trained.settings, entry=f"[{entry}]", ask=_source(table.ask), shuffled=table.shuffled
         )
 
+    def options(self, settings: Settings, command: str) -> list[str]:
+        size = self._presentation(settings).statement.domain.size
+        limit = SMALL if command == "precision" else Budget.inputs
+        return ["--sample", str(SAMPLE)] if size > limit else []
+
     def plots(self, results: Sequence[Trained]) -> Mapping[str, Drawing]:
         rows = [{**each.row, "chance": 1 / each.settings["n"]} for each in results]
         accuracy = plots.Curves(x="width", y="accuracy", baseline="chance", across="case", down="n")

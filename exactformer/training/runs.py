@@ -33,8 +33,9 @@ def train_one(experiment: Experiment, settings: Settings, seed: int, path: Path,
     terminal.paragraphs([("Method", experiment.note)])
     terminal.line()
     terminal.line(f"Wrote {path}, and its claims in {script}. Next:")
-    for command in (["check", script], ["precision", script], ["run", path, "INPUT"]):
-        terminal.line("  " + shlex.join(["exactformer", *map(str, command)]))
+    checks = [[x, str(script), *experiment.options(settings, x)] for x in ("check", "precision")]
+    for command in (*checks, ["run", str(path), "INPUT"]):
+        terminal.line("  " + shlex.join(["exactformer", *command]))
 
 
 def train_all(

@@ -52,9 +52,9 @@ def test_function_evaluation_agrees_with_check_precision_and_run(cli, write):
 
 @needs_torch
 def test_a_large_domain_is_sampled_and_says_so(cli):
-    settings = "case=3 n=6 layers=1 positions=0 width=2 seed=0 steps=1"
-    (row,) = experiment(cli, "function-evaluation", settings)
-    assert (row["covered"], row["inputs"], row["bits"]) == ("sample", "2000", "")
+    printed = cli("train function-evaluation --set n=6 --set width=2 --set steps=1 -o m.json").out
+    assert "covered sample inputs 2,000 errors" in " ".join(printed.split())
+    assert "exactformer check m_claims.py --sample 2000" in printed
 
 
 @needs_torch
@@ -114,6 +114,7 @@ def test_a_model_is_replaced_but_never_a_script_of_the_users_own(cli, write):
         ("prefix --set steps=0", "steps=0 is not allowed"),
         ("prefix --set seed=0,1", "one model takes one value"),
         ("prefix -o missing/m.json", "existing folder"),
+        pytest.param(f"prefix -o {'m' * 300}", "cannot write it", id="long name"),
         ("prefix -o m.json --experiment out", "not both"),
         ("prefix --experiment out --set seed=0..99", "the limit is 20"),
         ("prefix --experiment full", "full: it is not empty"),
