@@ -75,7 +75,9 @@ def test_census(n, census):
     assert (len(found), paths, finite, both) == census
 
 
-@pytest.mark.parametrize(("n", "r", "admissible"), [(4, 1, 6), (4, 2, 69), (5, 1, 24)])
+@pytest.mark.parametrize(
+    ("n", "r", "admissible"), [(4, 1, 6), (4, 2, 69), (5, 1, 24), (5, 2, 5346)]
+)
 def test_census_of_random_patterns(n, r, admissible):
     found = (analyse(pattern).theorems["sparse-universality"] for pattern in with_loops(n, [r]))
     assert sum(found) == admissible
