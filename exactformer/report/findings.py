@@ -68,7 +68,7 @@ def findings(result: Result) -> Iterator[Line]:
     for twin in result.twins:
         elsewhere = "" if twin.parameters == result.parameters else at(twin.parameters)
         yield "Twin", f"with {assignments(twin.changes)}{elsewhere}: {twin.outcome.verdict}"
-    if result.fast_paths or result.cross_checked:
+    if result.holds and (result.fast_paths or result.cross_checked):
         yield "Passes", passes(result)
 
 

@@ -29,7 +29,7 @@ def claim():
     [
         ("return net", "net", 3, "not None"),
         ("return xf", "xf", 9, "not None"),
-        ('["a"]', '["b"]', 9, "such as 'a'"),
+        ('["a"]', '["b"]', 12, "such as 'a'"),
         ("lambda run:", "lambda:", 13, "takes (run)"),
         ("{value:", "{valeu:", 6, "(did you mean 'value'?)"),
         ("run.output", "run.outptu", 13, "(did you mean 'output'?)"),
