@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Set
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cache, partial
 from importlib import import_module, invalidate_caches
 from pathlib import Path
@@ -27,6 +28,7 @@ from exactformer.claims.domains import Domain
 from exactformer.claims.networks import digest
 from exactformer.claims.proof import Claim, Proof, Settings, instantiate
 from exactformer.claims.shards import Sweep, Tally
+from exactformer.claims.surroundings import constants_read_by
 from exactformer.errors import InputError, brief
 from exactformer.sources import PACKAGE, digest_of, files_behind, is_users
 from exactformer.sweeps.checkpoint import Identity, difference
@@ -52,6 +54,8 @@ def origin_of(claim: Claim) -> Origin:
     file, package = Path(names.get("__file__") or "").absolute(), names.get("__package__")
     if not file.is_file():
         raise InputError("jobs, scheduler and checkpoint need a claim that is written in a file")
+    if claim not in _claims_among(names):  # Its file and its id would not tell it from another.
+        raise InputError("jobs, scheduler and checkpoint need a claim from a file's top level")
     find = partial(_claim_in, names["__spec__"].name if package else file, claim.id)
     own = file if not package else file.parents[package.count(".") if is_users(file) else 0]
     main = getattr(sys.modules["__main__"], "__file__", "")
@@ -64,21 +68,28 @@ def _claim_in(place: str | Path, id: str) -> Claim:
         names = runpy.run_path(str(place), run_name="__proof__")
     else:
         names = vars(import_module(place))
-    proofs = (each.proof if isinstance(each, Claim) else each for each in names.values())
-    for claim in (claim for proof in proofs if isinstance(proof, Proof) for claim in proof):
+    for claim in _claims_among(names):
         if claim.id == id:
             return claim
     raise InputError(f"{place} does not make it at its top level")
 
 
+def _claims_among(names: Mapping[str, Any]) -> list[Claim]:
+    proofs = (each.proof if isinstance(each, Claim) else each for each in names.values())
+    return [claim for proof in proofs if isinstance(proof, Proof) for claim in proof]
+
+
 def identity_of(sweep: Sweep) -> Identity:
     """What the same code could build differently: from a data file, a clock, or a set's order."""
-    instance = sweep.instance
-    return {
-        "the model's weights": digest(instance.models) or "",
-        "the domain, or its order": digest_of_values(_diagonal(instance.statement.domain)),
+    statement = sweep.instance.statement
+    identity = {
+        "the model's weights": digest(sweep.instance.models) or "",
+        "the domain, or its order": digest_of_values(_diagonal(statement.domain)),
         "what the claim states": digest_of_values(_first_statements(sweep)),
     }
+    if constants := constants_read_by(statement.input, statement.observe):
+        identity["a constant that the claim reads"] = digest_of_values(constants)
+    return identity
 
 
 def _diagonal(domain: Domain) -> Iterator[Any]:
@@ -106,6 +117,10 @@ def digest_of_values(values: Any) -> str:
 def _spelled(value: Any) -> Any:
     if type(value) is int:
         return hex(value)
+    if isinstance(value, Fraction):
+        with suppress(ValueError):  # Python refuses to print very long integers.
+            return repr(value)
+        return _spelled(value.as_integer_ratio())
     if isinstance(value, Condition):
         return [value.relation, _spelled(value.operands)]
     if isinstance(value, Set):

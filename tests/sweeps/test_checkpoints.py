@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 from contextlib import closing
+from fractions import Fraction
 from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,6 +13,7 @@ import pytest
 
 import exactformer as xf
 from exactformer.claims import spread
+from exactformer.claims.rebuilding import digest_of_values
 from exactformer.claims.shards import Sweep
 from exactformer.sweeps.checkpoint import Checkpoint
 
@@ -164,3 +166,47 @@ def test_a_claim_that_is_in_no_file_takes_only_a_time_limit(tmp_path):
     assert xf.check(names["c"], timeout=600).verdict == "verified"
     with pytest.raises(xf.InputError, match="written in a file"):
         xf.check(names["c"], checkpoint=tmp_path / "saved")
+
+
+READS_BAD = """
+import functools, os, exactformer as xf
+BAD, calls, cache = int(os.environ["BAD"]), 0, {{}}
+def is_bad(i):
+    global calls
+    calls += 1
+    cache[i] = any(x == BAD for x in [i])
+    return cache[i]
+def closure(bad):
+    return lambda i: xf.eq(i == bad, False)
+@xf.Proof("p").claim()
+def c():
+    return xf.forall(i=range(30), holds={holds})
+"""
+
+
+@pytest.mark.parametrize(
+    "holds",
+    [
+        "lambda i: xf.eq(is_bad(i), False)",
+        "closure(BAD)",
+        "lambda i, bad=BAD: closure(bad)(i)",
+        "functools.partial(lambda bad, i: closure(bad)(i), BAD)",
+    ],
+)
+def test_a_constant_that_the_first_cases_do_not_show_is_compared(cli, monkeypatch, holds):
+    Path("script.py").write_text(READS_BAD.format(holds=holds))
+    monkeypatch.setenv("BAD", "99")
+    assert [cli("check script.py --checkpoint saved").status for _ in range(2)] == [0, 0]
+    monkeypatch.setenv("BAD", "17")
+    assert cli("check script.py").status == 1
+    assert "a constant that the claim reads" in cli("check script.py --checkpoint saved").err
+
+
+def test_a_claim_that_a_function_made_takes_no_checkpoint(tmp_path):
+    claim = xf.Proof("p").claim(name="c")(lambda: xf.forall(holds=lambda: xf.lt(0, 1)))
+    with pytest.raises(xf.InputError, match="top level"):
+        xf.check(claim, checkpoint=tmp_path / "saved")
+
+
+def test_long_parameters_are_told_apart():
+    assert len({digest_of_values([{"x": Fraction(k, 2**20_000)}]) for k in (1, 3)}) == 2
