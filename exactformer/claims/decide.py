@@ -48,6 +48,8 @@ class Plan:
             raise unknown("method", self.method, METHODS)
         if self.sample is not None and (self.sample < 1 or self.method != "auto"):
             raise InputError("a sample has at least 1 input, and takes no other method")
+        if not isinstance(self.seed, int):
+            raise InputError(f"a seed is an integer, not {brief(self.seed)}")
         if type(self.cross_check) is not int or self.cross_check < 0:
             raise InputError(f"--cross-check is 0 or more inputs, not {brief(self.cross_check)}")
 

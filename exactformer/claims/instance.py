@@ -18,14 +18,13 @@ from exactformer.claims.reduction import Reduction, Unfit
 from exactformer.claims.statements import Distinct, Lookup, Statement
 from exactformer.engine.forward import batch_size
 from exactformer.engine.inputs import Batch, Input, as_input, embed_snapshots, snapshot
-from exactformer.engine.lane_runs import suits_lanes
+from exactformer.engine.lane_runs import lanes_for
 from exactformer.engine.run import NoAnswer, Run
-from exactformer.engine.runs import Runs
+from exactformer.engine.runs import Runs, Stopped
 from exactformer.errors import InputError, Undecided, brief
 from exactformer.model.model import Model
 
 MAX_BATCH = 8192
-MAX_LANES = 16_384
 
 Case = Mapping[str, Any]
 """A value for each of the statement's variables."""
@@ -85,8 +84,8 @@ class Instance:
 
     def cases_at_once(self, arithmetic: Arithmetic) -> int:
         """How many cases to observe together. Lanes take more than a whole pass does."""
-        wide = all(suits_lanes(m, n) for m, n in product(self.models, self._lengths))
-        return MAX_LANES if wide and arithmetic is EXACT else self.batch_size(arithmetic)
+        lanes = [lanes_for(m, n) for m, n in product(self.models, self._lengths)]
+        return max(self.batch_size(arithmetic), min(lanes, default=0) if arithmetic is EXACT else 0)
 
     @cached_property
     def _lengths(self) -> list[int]:
@@ -106,6 +105,8 @@ class Instance:
         for case, share in zip(cases, shares, strict=True):
             try:
                 yield self._read([runs[place] for runs, place in share], case)
+            except Stopped:
+                raise
             except (NoAnswer, Undecided) as obstacle:
                 yield obstacle
 

@@ -28,8 +28,8 @@ class Screen:
         self._start = [] if model.bos is None else [number(model.bos)]
         self._asks = np.array([number(fill(table.ask, t, t)) for t in keys])
         self._entries = np.array(
-            [[number(fill(slot, k, v)) for k in keys for v in values] for slot in table.entry]
-        )
+            [number(fill(slot, k, v)) for slot in table.entry for k in keys for v in values], int
+        ).reshape(-1, len(keys) * len(values))
         self._vectors = list(map(model.embedding.vector, numbers))
         # By repr, since True == 1 in Python, and a claim does not take the one for the other.
         places = {repr(label): place for place, label in enumerate(readout.labels)}

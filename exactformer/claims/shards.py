@@ -14,6 +14,7 @@ from exactformer.claims.instance import Case, Instance, Observation
 from exactformer.claims.judges import Findings, Judge, MarginJudge
 from exactformer.claims.lookups import Screen
 from exactformer.claims.statements import Distinct, Lookup, WithMargins
+from exactformer.engine.runs import Stopped
 from exactformer.errors import InputError, Undecided
 from exactformer.fast_paths import recording
 
@@ -119,6 +120,8 @@ class Sweep:
             for observation in self.instance.observe(self.cases(batch), self.arithmetic):
                 started = True
                 yield observation
+        except Stopped:  # It names the right case already.
+            raise
         except Exception:
             if started or len(batch) == 1:
                 raise

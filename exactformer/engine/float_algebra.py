@@ -5,11 +5,14 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from exactformer.arithmetic.base import Array, Indices, Mask
+from exactformer.arithmetic.base import Array, Indices, Mask, OutOfRange
 from exactformer.arithmetic.floatballs import FLOAT_BALLS, ball, matrix_product, sum_error
 from exactformer.arithmetic.real import Real
 from exactformer.engine.linear import Algebra, require_room
 from exactformer.model.layers import Affine
+
+MAX_WEIGHTS = 1 << 22
+"""In one matrix, counting its zeros, which cost the other passes nothing."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,8 @@ class FloatAlgebra(Algebra):
 
 
 def _matrix(mapping: Affine) -> _Matrix:
+    if mapping.outputs * len(mapping.reads) > MAX_WEIGHTS:
+        raise OutOfRange
     weights = np.zeros((mapping.outputs, len(mapping.reads)), dtype=np.complex128)
     for place, source in enumerate(mapping.reads):
         row = mapping.weight[source]

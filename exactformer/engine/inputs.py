@@ -11,6 +11,7 @@ import numpy as np
 
 from exactformer.arithmetic.base import Array, Indices
 from exactformer.arithmetic.real import Real, binary_value
+from exactformer.arithmetic.scalar import objects
 from exactformer.engine.linear import MAX_NUMBERS, Algebra, require_room
 from exactformer.errors import InputError, brief, located
 from exactformer.model.layers import Vector
@@ -72,7 +73,11 @@ class Batch:
         return Batch(self.vectors, self.contents[indices], self.offsets, positions)
 
     def state(self, algebra: Algebra) -> Array:
-        return self.with_positions(algebra, algebra.gathered(self.vectors, self.contents))
+        vectors, which = self.vectors, self.contents
+        if len(vectors) > which.size:  # A small part of a batch must not pay for all of it.
+            vectors = [vectors[i] for i in which.ravel().tolist()]
+            which = np.arange(which.size).reshape(which.shape)
+        return self.with_positions(algebra, algebra.gathered(vectors, which))
 
     def with_positions(self, algebra: Algebra, state: Array) -> Array:
         if self.offsets is None:
@@ -103,7 +108,7 @@ def snapshot(model: Model, given: Any) -> Sequence[Any]:
 
 
 def embed_snapshots(model: Model, inputs: Sequence[Sequence[Any]]) -> Batch:
-    """Inputs of one length. A row of plain rationals is converted once, however often it recurs."""
+    """Inputs of one length. A plain rational, or a row of those, is converted only once."""
     as_input(model, inputs[0])
     if not model.embedding:
         rows = list(chain.from_iterable(inputs))
@@ -111,9 +116,11 @@ def embed_snapshots(model: Model, inputs: Sequence[Sequence[Any]]) -> Batch:
         rows = [rows[first] for first in distinct]
         numbers = list(chain.from_iterable(rows))
         if set(map(len, rows)) == {model.width} and set(map(type, numbers)) <= {int, Fraction}:
-            ratios = map(methodcaller("as_integer_ratio"), numbers)
-            distinct, equal = _numbered(zip(*[ratios] * model.width, strict=True))
-            vectors = [tuple(map(Real, rows[first])) for first in distinct]
+            distinct, codes = _numbered(map(methodcaller("as_integer_ratio"), numbers))
+            reals = objects([Real(numbers[first]) for first in distinct])
+            codes = codes.reshape(-1, model.width)
+            distinct, equal = _numbered(zip(*codes.T.tolist(), strict=True))
+            vectors = list(map(tuple, reals[codes[distinct]]))
             return positioned(model, vectors, equal[places].reshape(len(inputs), -1))
     return embed(model, [as_input(model, each) for each in inputs])
 

@@ -20,7 +20,7 @@ from exactformer.model.model import Model
 
 MAX_NUMBERS = 1024
 """In one input."""
-FEWEST_LANES = 4
+FEWEST_LANES, MAX_LANES = 4, 16_384
 FEWEST_AFTER_A_SPLIT = 256
 """A split starts the pass again, which only many inputs repay."""
 
@@ -29,18 +29,18 @@ LANES_READ_AT_ONCE = 256
 _Lines = Callable[[int], Sequence[Real | Vector]]
 
 
-def suits_lanes(model: Model, length: int) -> bool:
+def lanes_for(model: Model, length: int) -> int:
+    """How many inputs of this length should share a pass. None do if lanes do not suit them."""
+    numbers = length * model.width
     # Which members of a family act depends on the input.
-    return model.only_hardmax and not model.has_family and length * model.width <= MAX_NUMBERS
+    suitable = model.only_hardmax and not model.has_family and numbers <= MAX_NUMBERS
+    return min(MAX_LANES, Lanes.batch_size // numbers) if suitable else 0
 
 
-def lane_runs(
-    model: Model,
-    batch: Batch,
-) -> dict[int, Run]:
+def lane_runs(model: Model, batch: Batch) -> dict[int, Run]:
     """The exact runs of those inputs that lanes can take, by their index in the batch."""
     runs: dict[int, Run] = {}
-    suitable = len(batch) >= FEWEST_LANES and suits_lanes(model, batch.length)
+    suitable = len(batch) >= FEWEST_LANES and lanes_for(model, batch.length)
     pending = [np.arange(len(batch))] if suitable else []
     while pending:
         indices = pending.pop()

@@ -1,5 +1,7 @@
 """The runs of a batch, each by the cheapest pass that gives what is read from it."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from exactformer.arithmetic.base import Arithmetic
@@ -18,6 +20,10 @@ FEWEST_FILTERED = 16
 """A smaller batch does not repay the conversion of the weights."""
 
 
+class Stopped(Undecided):
+    """A pass could not be finished. That ends a sweep, as the next would most likely go so too."""
+
+
 class Runs:
     def __init__(
         self, model: Model, batch: Batch, arithmetic: Arithmetic, only_row: int | None, plain: bool
@@ -28,29 +34,34 @@ class Runs:
         self._in_lanes = lane_runs(model, batch) if fast and only_row is None else {}
         self._rest = np.setdiff1d(np.arange(len(batch)), list(self._in_lanes))
         labelled = model.readout is not None and model.readout.labels is not None
-        filtered = fast and labelled and not model.has_family
-        self._labels_first = filtered and len(self._rest) >= FEWEST_FILTERED
+        self._filtered = fast and labelled and not model.has_family
         self._labels: dict[int | None, Labels] = {}
         self._size = batch_size(model, batch.length, arithmetic, None if only_row is None else 1)
         self._traced: tuple[int, Trace] | None = None
-        if self._rest.size and not self._labels_first:
-            self._trace(0)  # What stops a whole pass is no observation on one input.
 
     def __getitem__(self, index: int) -> Run:
         if index in self._in_lanes:
             return self._in_lanes[index]
         place = int(self._rest.searchsorted(index))
-        return _LabelsFirst(self, place) if self._labels_first else self.whole(place)
+        if not self._filtered:
+            return self.whole(place)
+        if len(self._rest) < FEWEST_FILTERED:
+            # A label may be sure though another row is not, and so it must be in any batch.
+            with suppress(Undecided):
+                return self.whole(place)
+        return _LabelsFirst(self, place)
 
     def whole(self, place: int) -> Run:
         part, index = divmod(place, self._size)
         try:
             trace = self._trace(part)
-        except (InputError, Undecided):
-            if self._size == 1:
-                raise
-            self._size, self._traced = 1, None  # It may be the fault of another input.
-            return self.whole(place)
+        except (InputError, Undecided) as obstacle:
+            if min(self._size, len(self._rest)) > 1:  # It may be the fault of another input.
+                self._size, self._traced = 1, None
+                return self.whole(place)
+            if isinstance(obstacle, Undecided):
+                raise Stopped(*obstacle.args) from None
+            raise
         return Run(trace, index)
 
     def _trace(self, part: int) -> Trace:

@@ -12,9 +12,10 @@ import exactformer as xf
 from exactformer.arithmetic import remembering
 from exactformer.arithmetic.real import enclose, from_ball
 from exactformer.arithmetic.rigorous import EXACT
-from exactformer.engine import dense, labels, lane_runs
+from exactformer.engine import dense, float_algebra, labels, lane_runs
 from exactformer.engine.forward import forward
 from exactformer.engine.inputs import as_input, embed
+from exactformer.engine.linear import Algebra
 from exactformer.engine.run import NoAnswer
 from exactformer.engine.runs import Runs, rough_lead
 from exactformer.fast_paths import recording
@@ -169,6 +170,22 @@ def test_floats_decide_the_clear_cases_and_hand_over_the_near_ties(gap, at_half)
         assert label_or_tie(runs[index], 5) == expected
         assert (rough_lead(runs[index], 5) is None) == (count == 3)
         assert runs[index].output["share"][0] == Fraction(count, 6)
+
+
+def test_a_part_of_a_batch_converts_only_its_own_numbers():
+    net = xf.Network()
+    net.coords(x=1)
+    batch, table = batch_of(net.build(), [[[i]] for i in range(1, 50)]), EXACT.accelerated()
+    batch.subset(slice(7, 9)).state(Algebra(table))
+    assert table.elements == [0, 8, 9]
+
+
+def test_a_matrix_that_is_too_large_for_floats_is_left_to_the_exact_pass(monkeypatch):
+    monkeypatch.setattr(float_algebra, "MAX_WEIGHTS", 1)
+    model = share_of_a(0)
+    with recording() as taken:
+        found = labels.labels_of(model, batch_of(model, [[*"aab"]]), EXACT)
+    assert (found.chosen.tolist(), "float64-filter" in taken) == ([[0, 0, 0]], False)
 
 
 def test_a_large_dense_layer_is_multiplied_in_flint():

@@ -21,8 +21,8 @@ def claim_about(model, statement):
     return xf.Proof("test").claim(lambda: model, name="claim")(lambda: statement)
 
 
-@given(st.integers(1, 3), st.integers(1, 3), st.booleans(), st.booleans(), st.data())
-def test_the_screen_lists_the_inputs_of_the_domain(keys, values, shuffled, bos, data):
+@given(*[st.integers(1, 3)] * 2, st.booleans(), st.booleans(), st.sampled_from([2, 0]), st.data())
+def test_the_screen_lists_the_inputs_of_the_domain(keys, values, shuffled, bos, slots, data):
     net = xf.Network(bos="bos" if bos else None)
     (x,) = net.coords(x=1)
     tokens = ["bos", "|", *range(3), *((k, v) for k in range(3) for v in "abc")]
@@ -31,7 +31,7 @@ def test_the_screen_lists_the_inputs_of_the_domain(keys, values, shuffled, bos, 
     statement = xf.lookup(
         keys=range(keys),
         values=list("abc"[:values]),
-        entry=lambda k, v: [(k, v), "|"],
+        entry=lambda k, v: [(k, v), "|"][:slots],
         ask=lambda t: t,
         shuffled=shuffled,
     )

@@ -91,6 +91,45 @@ def test_of_a_failure_and_an_error_the_first_wins(fails, raises, cuts):
             outcome(statement, cut_at(cuts), (net.build(),))
 
 
+HIDDEN_ZERO = "cos(1)^2 + sin(1)^2 - 1"
+
+
+@pytest.mark.parametrize("cuts", [{4}, {4, 27}])
+def test_a_label_is_sure_in_any_batch_though_another_row_is_not(cuts):
+    net = xf.Network()
+    x, y = net.coords(x=1, y=1)
+    net.attend("a", query=1, key=x, add={y: x}, scoring="leftmost-hardmax", pattern="causal")
+    net.readout({"up": y, "down": -y})
+    statement = xf.forall(
+        i=range(30),
+        input=lambda i: [[0, 0], [xf.Real(HIDDEN_ZERO if i == 28 else "sqrt(2)"), 0], [2, 0]],
+        holds=lambda run, i: xf.eq(run.label, "up"),
+    )
+    with spending(xf.Budget(bits=128)):
+        assert outcome(statement, cut_at(cuts), (net.build(),)).verdict == "verified"
+
+
+@pytest.mark.parametrize("cuts", [{4}, {4, 20}])
+def test_a_pass_that_cannot_finish_ends_the_sweep_in_any_batch(cuts):
+    net = xf.Network()
+    x, y = net.coords(x=1, y=1)
+    net.attend("a", query=1, key=x, add={y: x}, scoring="softmax")
+    net.readout({"up": y, "down": -y})
+    statement = xf.forall(
+        i=range(30),
+        input=lambda i: [[0, 0], [xf.Real(HIDDEN_ZERO) * 2**900 if i == 21 else 1, 0]],
+        holds=lambda run, i: xf.eq(run.label, "down" if i == 25 else "up"),
+    )
+    with spending(xf.Budget(bits=128)):
+        found = outcome(statement, cut_at(cuts), (net.build(),))
+    assert (found.verdict, found.inputs_checked) == ("undecided", 21)
+
+
+def test_a_sample_needs_a_seed():
+    with pytest.raises(xf.InputError, match="a seed is an integer"):
+        Plan(sample=5, seed=None)
+
+
 @given(st.integers(0, 9), st.integers(2, 60), CUTS)
 def test_a_sample_is_the_same_however_it_is_cut(seed, period, cuts):
     statement = xf.forall(i=range(10**6), holds=lambda i: xf.ne((i + 1) % period, 0))
