@@ -18,20 +18,25 @@ _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 
 def is_users(filename: str | Path) -> bool:
     path = Path(filename).absolute()
-    if path.suffix != ".py" or not path.is_file() or _PACKAGE_FOLDERS & set(path.parts):
-        return False
-    return not any(path.is_relative_to(library) for library in _LIBRARIES)
+    return path.suffix == ".py" and path.is_file() and not _is_library(path)
+
+
+def _is_library(path: Path) -> bool:
+    return any(map(path.is_relative_to, _LIBRARIES)) or not _PACKAGE_FOLDERS.isdisjoint(path.parts)
 
 
 def files_behind(scripts: Iterable[Path]) -> list[Path]:
     """The scripts, and the user's modules and packages that they import, at any depth."""
     found = [file for script in scripts for file in _python_files(script)]
     folders = [*(str(file.parent) for file in found if is_users(file)), *sys.path]
+    seen: set[str] = set()
     for file in found:  # It grows on the way.
-        for name in _imported(file) if is_users(file) else ():
+        for name in sorted(set(_imported(file)) - seen) if is_users(file) else ():
+            seen.add(name)
             spec = PathFinder.find_spec(name, folders)
             places = [] if spec is None else spec.submodule_search_locations or [spec.origin or ""]
-            files = (each for place in places for each in _python_files(Path(place)))
+            own = (place for place in map(Path, places) if not _is_library(place.absolute()))
+            files = (each for place in own for each in _python_files(place))
             found += [each for each in files if is_users(each) and each not in found]
     return found
 

@@ -1,18 +1,27 @@
 """The constants that a user's functions read from outside themselves.
 
-The same script can bind them differently: from its arguments, in a loop, or under its main guard.
+The same script can bind them differently: from a data file or its arguments, in a loop, or under
+its main guard.
 """
 
 import dis
+from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fractions import Fraction
 from functools import partial
-from types import CodeType, FunctionType, NoneType
+from types import CodeType, FunctionType, MethodType, NoneType, SimpleNamespace
 from typing import Any
+
+import numpy as np
 
 from exactformer.arithmetic.real import Real
 from exactformer.sources import is_users
+
+_NAMESPACES = (Namespace, SimpleNamespace)
+_MUTABLE = (list, dict, set, np.ndarray, *_NAMESPACES)
+_MUTATORS = {"add", "append", "clear", "extend", "insert", "pop", "remove", "setdefault", "update"}
+_MAX_DEPTH = 32
 
 
 def constants_read_by(*functions: Callable[..., Any] | None) -> list[tuple[str, Any]]:
@@ -23,13 +32,19 @@ def constants_read_by(*functions: Callable[..., Any] | None) -> list[tuple[str, 
     for name, value in read:  # It grows on the way.
         if isinstance(value, partial):
             read += [(name, x) for x in (value.func, *value.args, *value.keywords.values())]
+        elif isinstance(value, MethodType):  # Such as that of `Against`, which holds a function.
+            held = getattr(value.__self__, "__dict__", {}).values()
+            read += [(name, x) for x in (value.__func__, *held) if isinstance(x, FunctionType)]
         elif isinstance(value, FunctionType) and value not in visited:
             visited.add(value)
             if is_users(value.__code__.co_filename):
-                read += _surroundings(value)
+                read += (around := list(_surroundings(value)))
+                if _may_mutate(value.__code__):
+                    assigned.update(name for name, x in around if isinstance(x, _MUTABLE))
                 assigned.update(_names(value.__code__, "STORE_GLOBAL"))
                 assigned.update({*_names(value.__code__, "STORE_DEREF")} & {*_cells(value)})
-    return [(name, x) for name, x in read if name not in assigned and _is_constant(x)]
+    kept = [(name, vars(x) if isinstance(x, _NAMESPACES) else x) for name, x in read]
+    return [(name, x) for name, x in kept if name not in assigned and _is_data(x)]
 
 
 def _surroundings(function: FunctionType) -> Iterator[tuple[str, Any]]:
@@ -56,7 +71,17 @@ def _names(code: CodeType, operation: str) -> list[str]:
     return sorted(names.union(*inner))
 
 
-def _is_constant(value: Any) -> bool:
-    if isinstance(value, tuple | frozenset):
-        return all(map(_is_constant, value))
+def _may_mutate(code: CodeType) -> bool:
+    operations = {each.opname for each in dis.get_instructions(code)}
+    stores = operations & {"STORE_SUBSCR", "STORE_ATTR"} or _MUTATORS.intersection(code.co_names)
+    return bool(stores) or any(_may_mutate(x) for x in code.co_consts if isinstance(x, CodeType))
+
+
+def _is_data(value: Any, depth: int = _MAX_DEPTH) -> bool:
+    if isinstance(value, dict):
+        value = list(value.items())
+    if isinstance(value, tuple | list | set | frozenset):  # It may hold itself.
+        return depth > 0 and all(_is_data(part, depth - 1) for part in value)
+    if isinstance(value, np.ndarray | np.generic):
+        return not value.dtype.hasobject
     return isinstance(value, int | float | str | range | Fraction | Real | NoneType)

@@ -210,3 +210,16 @@ def test_a_claim_that_a_function_made_takes_no_checkpoint(tmp_path):
 
 def test_long_parameters_are_told_apart():
     assert len({digest_of_values([{"x": Fraction(k, 2**20_000)}]) for k in (1, 3)}) == 2
+
+
+def test_a_table_that_a_reference_function_reads_from_a_file_is_compared(cli, against):
+    Path("ref.py").write_text(
+        "import json, pathlib\n"
+        "TABLE = json.loads(pathlib.Path('table.json').read_text())\n"
+        "def f(x):\n    return TABLE.get(str(x), x)\n"
+    )
+    Path("table.json").write_text("{}")
+    assert [cli(AGAINST).status for _ in range(2)] == [0, 0]
+    Path("table.json").write_text('{"[1, 1, 0, 0, 1]": [9, 9, 9, 9, 9]}')
+    assert cli(AGAINST.rpartition(" --")[0]).status == 1
+    assert "a constant that the claim reads" in cli(AGAINST).err
