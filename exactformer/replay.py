@@ -11,12 +11,12 @@ from exactformer.certificates.checker import Sequent
 from exactformer.certificates.language import TRUE, Rejected, as_term
 from exactformer.certificates.values import truth
 from exactformer.claims.boxes import Box
-from exactformer.claims.decide import confirmed
 from exactformer.claims.domains import Digits
 from exactformer.claims.instance import Case, Instance
 from exactformer.claims.networks import SymbolicNetwork, digest
 from exactformer.claims.points import counterexample_at, strangers
 from exactformer.claims.proof import Claim, Settings, instantiate, settings_of
+from exactformer.claims.reruns import confirmed
 from exactformer.claims.results import Counterexample, Result
 from exactformer.claims.statements import Lookup, Statement
 from exactformer.claims.theorems import TINY, Theorem, below

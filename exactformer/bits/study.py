@@ -14,11 +14,12 @@ from exactformer.bits.search import SURELY_NOT_ROUNDING, Search, Widths
 from exactformer.bits.survey import Survey, survey
 from exactformer.budget import Budget, current_budget
 from exactformer.claims.check import result_of
-from exactformer.claims.decide import Plan, decide, fails_exactly
+from exactformer.claims.decide import Plan, decide
 from exactformer.claims.finite import require_finite
 from exactformer.claims.instance import Instance
 from exactformer.claims.proof import Claim, Settings, expectation, instantiate
 from exactformer.claims.reduction import Unfit
+from exactformer.claims.reruns import fails_exactly
 from exactformer.claims.results import Outcome, Result, Verdict
 from exactformer.errors import InputError, Undecided
 

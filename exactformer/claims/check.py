@@ -11,7 +11,7 @@ from exactformer.arithmetic.catalogue import arithmetic_named
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.budget import Budget, spending
 from exactformer.claims.boxes import Box
-from exactformer.claims.decide import Plan, decide, fails_exactly
+from exactformer.claims.decide import Plan, decide
 from exactformer.claims.instance import Instance
 from exactformer.claims.networks import SymbolicNetwork
 from exactformer.claims.proof import (
@@ -24,6 +24,7 @@ from exactformer.claims.proof import (
 )
 from exactformer.claims.rebuilding import origin_of
 from exactformer.claims.reduction import Progress
+from exactformer.claims.reruns import fails_exactly
 from exactformer.claims.results import Fault, Outcome, Result, TwinResult
 from exactformer.claims.spread import Resources, Spread
 from exactformer.claims.theorems import Theorem

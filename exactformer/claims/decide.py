@@ -6,20 +6,17 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-import numpy as np
-
 from exactformer.arithmetic.base import Arithmetic
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.budget import current_budget
 from exactformer.claims.boxes import Box, Cover
-from exactformer.claims.conditions import Condition
 from exactformer.claims.domains import Digits, Domain, as_domain
 from exactformer.claims.fingerprints import FingerprintJudge, share_a_fingerprint
 from exactformer.claims.instance import Case, Instance, Observation
-from exactformer.claims.judges import DistinctJudge, Failure, Judge, Tag, judge_for
-from exactformer.claims.points import Undefined, counterexample_at
+from exactformer.claims.judges import DistinctJudge, Judge
 from exactformer.claims.reduction import Progress, Unfit
-from exactformer.claims.results import Counterexample, Outcome, Verdict
+from exactformer.claims.reruns import confirmed, first_failure, judged, plain_pass_agrees
+from exactformer.claims.results import Outcome, Verdict
 from exactformer.claims.shards import FIRST_BATCH, Interrupt, Schedule, Sweep, Tally, in_turn
 from exactformer.claims.theorems import Theorem
 from exactformer.errors import InputError, Undecided, brief, unknown
@@ -60,55 +57,6 @@ def decide(instance: Instance, arithmetic: Arithmetic, plan: Plan) -> Outcome:
 
         return prove(instance.statement, arithmetic)
     return _Trial(instance, arithmetic, plan).outcome()
-
-
-def confirmed(
-    instance: Instance, arithmetic: Arithmetic, cases: Sequence[Case]
-) -> Counterexample | None:
-    """What the plain pass finds wrong with these cases, if anything."""
-    if len(cases) == 2 and _same_case(*cases):
-        raise InputError(f"the domain lists {brief(cases[0])} twice, which collides with itself")
-    failure, _ = _test(instance, cases, _replaying(arithmetic), plain=True)
-    if failure is None:
-        return None
-    cause, inputs = failure.cause, instance.inputs(failure.tags)
-    found = Counterexample(variables=failure.tags, inputs=inputs, about=str(cause))
-    if not isinstance(cause, Condition):
-        return found
-    left, right = cause.operands
-    return replace(found, about=cause.about, relation=cause.relation, left=left, right=right)
-
-
-def fails_exactly(instance: Instance, outcome: Outcome) -> bool | None:
-    """Whether the counterexample is one over the reals too. None if there is no telling."""
-    if outcome.counterexample is None:
-        return None
-    first, *others = outcome.counterexample.variables
-    try:
-        if isinstance(instance.statement, Theorem):
-            return counterexample_at(instance.statement, first, EXACT) is not None
-        failure, judge = _test(instance, [first, *(x for x in others if x is not first)], EXACT)
-    except (Undecided, Undefined):
-        return None
-    return True if failure else False if judge.open_question is None else None
-
-
-def _test(
-    instance: Instance, cases: Sequence[Case], arithmetic: Arithmetic, *, plain: bool = False
-) -> tuple[Failure[Case] | None, Judge[Case]]:
-    """Judge these cases afresh, apart from all others."""
-    judge: Judge[Case] = judge_for(instance.statement)
-    observations = instance.observe(cases, arithmetic, plain=plain)
-    return _first_failure(judge, zip(cases, observations, strict=True)), judge
-
-
-def _first_failure(
-    judge: Judge[Tag], seen: Iterable[tuple[Tag, Observation]]
-) -> Failure[Tag] | None:
-    for tag, observation in seen:
-        if failure := judge.see(tag, observation):
-            return failure
-    return judge.finish()
 
 
 class _Trial:
@@ -194,7 +142,7 @@ class _Trial:
         real = self.arithmetic.kind == "real"
         for points in cover.suspects() if real else cover.grid():
             self.plan.interrupt()
-            failure, _ = _test(self.instance, points, EXACT if real else self.arithmetic)
+            failure, _ = judged(self.instance, points, EXACT if real else self.arithmetic)
             self.judge.decided += len(points)
             if failure:
                 return self.refutation(failure.tags)
@@ -213,12 +161,12 @@ class _Trial:
             failing = failing or (last.stop,)
         elif last.ending == "irrational":
             self.judge = DistinctJudge()
-            failure = _first_failure(self.judge, self.each_case(sweep))
+            failure = first_failure(self.judge, self.each_case(sweep))
             failing = failure.tags if failure else ()
         elif last.ending == "undecided":
             raise Undecided(last.reason)
         elif last.ending == "error":
-            _test(self.instance, sweep.cases([last.stop]), self.arithmetic)
+            judged(self.instance, sweep.cases([last.stop]), self.arithmetic)
             raise Undecided(f"a case raised {last.reason}, but not when it was run again")
         elif last.stop != sweep.count:
             raise Undecided(f"no shard covered the cases from {last.stop:,} on")
@@ -256,7 +204,7 @@ class _Trial:
             seen = dict(sweep.observed(sorted(set().union(*pairs)), self.plan.interrupt))
             if not all(share_a_fingerprint(seen[i], seen[j]) for i, j in pairs):
                 raise Undecided("a case gave other values when it was run again")
-            if failure := _first_failure(DistinctJudge(), seen.items()):
+            if failure := first_failure(DistinctJudge(), seen.items()):
                 return failure.tags
         return ()
 
@@ -270,7 +218,7 @@ class _Trial:
         return [self.domain.element(digits) for digits in dict.fromkeys(all_digits)]
 
     def fails(self, cases: Sequence[Case]) -> bool:
-        return _test(self.instance, cases, self.arithmetic)[0] is not None
+        return judged(self.instance, cases, self.arithmetic)[0] is not None
 
     def shrink(self, failing: Sequence[Digits]) -> Sequence[Digits]:
         """Lower one digit at a time, for as long as the claim still fails."""
@@ -311,23 +259,10 @@ class _Trial:
         return [index for (index,) in self.rechecked(as_domain(range(sweep.count)))]
 
     def cross_check(self, cases: Iterable[tuple[int, Case]]) -> int:
-        """How many of these cases, which have passed, the plain pass can decide too."""
         agreed = 0
-        for tag, case in cases:
+        for each in cases:
             self.plan.interrupt()
-            try:
-                (seen,) = self.instance.observe([case], _replaying(self.arithmetic), plain=True)
-                if isinstance(seen, Undecided):
-                    continue
-                agrees = not isinstance(seen, Exception) and self.judge.agrees(tag, seen)
-            except Undecided:
-                continue
-            if not agrees:
-                raise Undecided(
-                    f"the plain pass disagrees with the fast one on {brief(case)}; unless the "
-                    "claim's own functions vary from call to call, that is a bug in exactformer"
-                )
-            agreed += 1
+            agreed += plain_pass_agrees(self.instance, self.arithmetic, self.judge, *each)
         return agreed
 
     def refutation(self, cases: Sequence[Case], digits: Sequence[Digits] = ()) -> Outcome:
@@ -343,18 +278,6 @@ class _Trial:
             verdict = "estimated-false" if verdict == "refuted" else "estimated-true"
         details["fast_paths"] = sorted(self.judge.fast_paths)
         return Outcome(verdict=verdict, method=self.method, inputs_checked=count, **details)
-
-
-def _replaying(arithmetic: Arithmetic) -> Arithmetic:
-    """Balls speak of the network over the reals, so their findings are replayed exactly."""
-    return EXACT if arithmetic.kind == "real" else arithmetic
-
-
-def _same_case(one: Case, other: Case) -> bool:
-    return all(
-        np.array_equal(x, other[k]) if isinstance(x, np.ndarray) else x == other[k]
-        for k, x in one.items()
-    )
 
 
 def _smaller(digits: Digits) -> Iterator[Digits]:

@@ -58,9 +58,9 @@ class Screen:
         order = np.array(orders).T.take(rest - rest[0], axis=1)
         entries = self._entries.take(order * values + np.take_along_axis(f, order, axis=0), axis=1)
         rows = [*self._start, *entries.swapaxes(0, 1).reshape(-1, len(rest))]
-        contents = np.empty((len(rows) + 1, len(rest), keys), dtype=np.intp)
+        contents = np.empty((len(rows) + 1, len(rest) * keys), dtype=np.intp)
         for row, tokens in enumerate(rows):
-            contents[row] = np.reshape(tokens, (-1, 1))
-        contents[-1] = self._asks
+            contents[row] = np.repeat(tokens, keys) if np.ndim(tokens) else tokens
+        contents[-1] = np.tile(self._asks, len(rest))
         span = slice(cases.start % keys, cases.start % keys + len(cases))
-        return contents.reshape(len(contents), -1).T[span], self._answers[f.T.ravel()[span]]
+        return contents.T[span], self._answers[f].T.ravel()[span]

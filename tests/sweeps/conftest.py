@@ -27,7 +27,7 @@ def cli(capsys, monkeypatch, tmp_path):
             assert (out, err.count("\n")) == ("", 1)
         claims = json.loads(out)["claims"] if out else []
         for claim in claims:
-            del claim["fast_paths"]  # Only this may depend on how a sweep was split.
+            claim.pop("fast_paths", None)  # Only this may depend on how a sweep was split.
         return SimpleNamespace(status=status, err=err, claims=claims)
 
     return run
