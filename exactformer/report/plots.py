@@ -7,8 +7,9 @@ from math import nan
 from typing import Any
 
 from matplotlib import rc_context
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from exactformer.arithmetic.formats import NAMED_FORMATS
 from exactformer.arithmetic.real import Real, enclose
@@ -61,13 +62,13 @@ def bits_against_size(figure: Figure, *, series: Series) -> None:
             )
     if min(sizes) > 0 and max(sizes) >= 32 * min(sizes):
         axes.set_xscale("log", base=2)
-        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-        axes.xaxis.set_minor_formatter(NullFormatter())
+        _plain_ticks(axes.xaxis)
     elif all(size.is_integer() for size in sizes):
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     top = 1.2 * max(axes.get_ylim()[1], 10)
     if top > 400:
         axes.set_yscale("log")
+        _plain_ticks(axes.yaxis)
     else:
         axes.set_ylim(0, top)
         axes.yaxis.set_major_locator(MaxNLocator(integer=True))
@@ -78,6 +79,12 @@ def bits_against_size(figure: Figure, *, series: Series) -> None:
         figure.legend(loc="outside lower center", ncols=4)
 
 
+def _plain_ticks(axis: Axis) -> None:
+    """A log axis has its labels in math text, which `render` would print as it is written."""
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())
+
+
 def _format_lines(axes: Any, series: Series, top: float) -> None:
     """A line at each format's precision, with a cross where the format first fails."""
     label, labelled = "a format's first failure", -top
@@ -85,7 +92,8 @@ def _format_lines(axes: Any, series: Series, top: float) -> None:
         if (bits := format.bits_near_one) > top:
             continue
         axes.axhline(bits, color=GREY, linewidth=0.5, linestyle=":")
-        labelled = bits if top > 400 else max(bits, labelled + top / 22)  # Labels must not overlap.
+        clear = labelled * top ** (1 / 22) if axes.get_yscale() == "log" else labelled + top / 22
+        labelled = max(bits, clear)  # Labels must not overlap.
         place = {"transform": axes.get_yaxis_transform(), "va": "center"}
         axes.text(1.01, labelled, name, color=GREY, fontsize=8, **place)
         if failure := series.first_failures[name]:
