@@ -4,7 +4,7 @@ import pkgutil
 import re
 import runpy
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import redirect_stdout
 from functools import partial
 from importlib import import_module
@@ -27,7 +27,7 @@ from exactformer.errors import InputError, brief, located, unknown
 from exactformer.formats.files import read_bytes
 
 MAX_COMBINATIONS = 100_000
-_SCRIPT = re.compile(r"(.*\.py)(?:/([^/]+))?")
+_SCRIPT = re.compile(r"(.*\.py)(?:/([^/]+))?", re.DOTALL)
 Choices = Mapping[str, Sequence[str]]
 """The values that --set gives to each parameter."""
 
@@ -110,8 +110,11 @@ def _claim_at(target: str, place: int) -> Claim:
 
 
 def choices_of(assignments: Sequence[str], found: Sequence[Proof]) -> Choices:
+    return read_choices(assignments, {name: None for proof in found for name in proof.parameters})
+
+
+def read_choices(assignments: Sequence[str], known: Collection[str]) -> Choices:
     """Read each NAME=VALUES, where VALUES is a comma-separated list of numbers and ranges A..B."""
-    known = {name: None for proof in found for name in proof.parameters}
     choices: dict[str, list[str]] = {}
     for assignment in assignments:
         name, equals, text = (part.strip() for part in assignment.partition("="))

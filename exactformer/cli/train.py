@@ -1,8 +1,7 @@
 """The command `train`. The work is imported only when it runs."""
 
 from pathlib import Path
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -44,12 +43,11 @@ def train(task: Task, assignments: Set = None, output: Output = None, folder: Fo
         raise InputError("give -o FILE for one model, or --experiment FOLDER, but not both")
 
     from exactformer.cli.progress import working
-    from exactformer.cli.targets import choices_of
+    from exactformer.cli.targets import read_choices
     from exactformer.training import runs
 
     experiment = _experiment(task)
-    names: Any = SimpleNamespace(parameters=[*experiment.parameters, "seed"])
-    given = choices_of(assignments or [], [names])
+    given = read_choices(assignments or [], [*experiment.parameters, "seed"])
     grid, seeds = experiment.plan(given, whole=folder is not None)
     if folder is not None:
         runs.train_all(experiment, grid, seeds, Path(folder), working)

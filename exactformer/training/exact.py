@@ -60,7 +60,7 @@ def least_float_bits(instance: Instance) -> int | None:
 
 
 def _label(model: Model, tokens: Sequence[Token]) -> Token | Real | None:
-    """None is a tie. Logits that are too close to rank raise `Undecided`, and count as nothing."""
+    """None is a tie. Logits that are too close to rank raise `Undecided`: there is no count."""
     try:
         return run(model, tokens).label
     except NoAnswer:

@@ -43,11 +43,11 @@ def require_writable(model: Path) -> None:
 
 
 def make_folder(folder: Path) -> None:
-    """Its results must all be of one run, so it starts empty."""
+    """Its results must all be of one run, so it starts without files."""
     try:
-        if folder.exists() and any(folder.iterdir()):
+        if any(not each.is_dir() for each in folder.rglob("*")):
             raise InputError(f"{folder}: it is not empty; name a new folder")
-        (folder / "models").mkdir(parents=True)
+        (folder / "models").mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{folder}: cannot write there: {error.strerror}") from None
 

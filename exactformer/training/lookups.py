@@ -7,12 +7,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from exactformer.arithmetic.real import enclose
 from exactformer.budget import Budget
 from exactformer.claims.instance import Instance
 from exactformer.claims.parameters import Integer
 from exactformer.claims.proof import Proof
 from exactformer.claims.reduction import Progress
 from exactformer.claims.statements import fill
+from exactformer.formats.tensors import Floats
 from exactformer.model.model import Model
 from exactformer.report.plots import Drawing
 from exactformer.training import plots
@@ -148,10 +150,10 @@ def _source(template: Any) -> str:
     return repr(fill(template, "<k>", "<v>")).replace("'<", "").replace(">'", "")
 
 
-def _keys(presentation: Presentation, model: Model) -> plots.Points:
+def _keys(presentation: Presentation, model: Model) -> Floats:
     """For each k, the first token of the entry k ↦ k, or in a pair just the key's share of it."""
     assert model.embedding is not None
     first = presentation.statement.table.entry[0]
     table = model.embedding.kinds[first[0]][0] if isinstance(first, tuple) else None
     vectors = [(table or model.embedding.tokens)[k] for k in range(presentation.n)]
-    return np.array([[plots.as_float(x) for x in vector] for vector in vectors])
+    return np.array([[float(enclose(x, 64)) for x in vector] for vector in vectors])

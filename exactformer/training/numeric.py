@@ -1,6 +1,5 @@
 """What the tasks on rows of numbers share: estimates on held-out examples, and a claim on some."""
 
-from abc import ABC
 from math import ceil
 from typing import Any
 
@@ -53,7 +52,7 @@ def examples():
 '''
 
 
-class Numeric(Experiment, ABC):
+class Numeric(Experiment):
     def claims(self, trained: Trained) -> str:
         """What the model was seen to do, so that `precision` can find the bits that preserve it."""
         task = self.task(trained.settings)

@@ -9,21 +9,15 @@ from typing import Any, TypeAlias
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from numpy.typing import NDArray
 
-from exactformer.arithmetic.real import Real, enclose
+from exactformer.formats.tensors import Floats
 from exactformer.report.plots import BLUE, GREY, ORANGE
 from exactformer.report.text import assignments
 
 Row: TypeAlias = Mapping[str, Any]
-Points: TypeAlias = NDArray[np.float64]
 
 COLOURS = [BLUE, ORANGE, "#2e8b57", "#8e44ad", "crimson", "#8c564b"]
 MARKERS = "os^vDP*"
-
-
-def as_float(x: Real) -> float:
-    return float(enclose(x, 64))
 
 
 def grouped(rows: Sequence[Row], names: Sequence[str]) -> dict[tuple[Any, ...], list[Row]]:
@@ -98,7 +92,7 @@ class Curves:
         return [x for (x,), _ in groups], [median(row[name] for row in each) for _, each in groups]
 
 
-def planes(figure: Figure, *, panels: Mapping[str, Points], title: str) -> None:
+def planes(figure: Figure, *, panels: Mapping[str, Floats], title: str) -> None:
     """Each set of points in the plane that holds the most of their variance."""
     figure.set_size_inches(7, 2.5)
     figure.suptitle(title, fontsize=9)
@@ -117,7 +111,7 @@ def planes(figure: Figure, *, panels: Mapping[str, Points], title: str) -> None:
         axes.set_axis_off()
 
 
-def squares(figure: Figure, *, panels: Mapping[str, Points]) -> None:
+def squares(figure: Figure, *, panels: Mapping[str, Floats]) -> None:
     """Errors over the unit square, on one scale."""
     figure.set_size_inches(7, 2.4)
     row = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]

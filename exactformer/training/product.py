@@ -74,6 +74,13 @@ def errors_on_grid(model: Model) -> Floats:
     return np.reshape(abs(outputs_of(model, TASK, inputs) - targets), (POINTS, POINTS, 2))
 
 
+def l2_norm(errors: Floats) -> float:
+    """By the trapezoid rule. A plain mean would overweight the edges, where errors are large."""
+    weights = np.ones(POINTS) / (POINTS - 1)
+    weights[[0, -1]] /= 2
+    return float(np.sqrt(weights @ np.square(errors).sum(axis=-1) @ weights))
+
+
 def error_bounds(model: Model, cells: int, progress: Progress) -> tuple[str, str]:
     """Upper bounds on any output's error, and on the L² norm of the vector of errors."""
     largest = squares = arb(0)
@@ -157,7 +164,7 @@ class Product(Numeric):
         return {
             "largest_seen": float(seen.max()),
             "largest_bound": largest,
-            "l2_seen": float(np.sqrt(np.square(seen).sum(axis=-1).mean())),
+            "l2_seen": l2_norm(seen),
             "l2_bound": l2,
             **_constructed(settings["epsilon"]),
         }

@@ -59,6 +59,11 @@ def better_labels(logits: NDArray[Any], labels: Indices) -> Indices:
     return np.ravel((logits > np.take_along_axis(logits, labels[..., None], axis=-1)).sum(axis=-1))
 
 
+def blind_logits(labels: Indices, classes: int) -> Indices:
+    """Each row's labels, ranked by their frequency. A tie would count as right for both labels."""
+    return np.asarray(np.eye(classes)[labels].sum(axis=0).argsort().argsort())
+
+
 def failure_rates(better: Indices, name: str) -> Measures:
     return {f"{name}_at_{k}": float((better >= k).mean()) for k in KS}
 
@@ -119,11 +124,10 @@ class Regression(Numeric):
         inputs, targets = held_out(task, HELD_OUT)
         outputs = outputs_of(model, task, inputs)
         better: Any = better_labels if task.labels else better_vectors
-        # Without an input, the best answer is the mean target, or the labels by their frequency.
-        mean = (np.eye(task.labels)[targets] if task.labels else targets).mean(axis=0)
+        blind = blind_logits(targets, task.labels) if task.labels else targets.mean(axis=0)
         return {
             **failure_rates(better(outputs, targets), "failure"),
-            **failure_rates(better(np.broadcast_to(mean, outputs.shape), targets), "blind"),
+            **failure_rates(better(np.broadcast_to(blind, outputs.shape), targets), "blind"),
             **({"error": None, "blind_error": None} if task.labels else errors(outputs, targets)),
         }
 

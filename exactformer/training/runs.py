@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from exactformer.claims.reduction import Progress
 from exactformer.errors import located
 from exactformer.report.terminal import Terminal
 from exactformer.report.text import assignments, count
@@ -14,8 +15,7 @@ from exactformer.training.experiment import Experiment, Settings, Trained
 from exactformer.training.export import to_model
 from exactformer.training.plots import grouped, varying
 
-Advance: TypeAlias = Callable[[float, float], None]
-Bar: TypeAlias = Callable[[str], AbstractContextManager[Advance]]
+Bar: TypeAlias = Callable[[str], AbstractContextManager[Progress]]
 
 
 def train_one(experiment: Experiment, settings: Settings, seed: int, path: Path, bar: Bar) -> None:
@@ -33,8 +33,8 @@ def train_one(experiment: Experiment, settings: Settings, seed: int, path: Path,
     terminal.paragraphs([("Method", experiment.note)])
     terminal.line()
     terminal.line(f"Wrote {path}, and its claims in {script}. Next:")
-    checks = [[x, str(script), *experiment.options(settings, x)] for x in ("check", "precision")]
-    for command in (*checks, ["run", str(path), "INPUT"]):
+    checks = [[x, _word(script), *experiment.options(settings, x)] for x in ("check", "precision")]
+    for command in (*checks, ["run", _word(path), "INPUT"]):
         terminal.line("  " + shlex.join(["exactformer", *command]))
 
 
@@ -80,6 +80,11 @@ def _trained(
         with bar(f"{place}measuring seed {seed}") as advance:
             measures = experiment.measure(settings, model, advance)
         yield Trained(settings, seed, model, measures)
+
+
+def _word(path: Path) -> str:
+    """The path, written so that a command does not take it for an option."""
+    return f"./{path}" if str(path).startswith("-") else str(path)
 
 
 def _cells(values: Sequence[Any]) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import exactformer as xf
+from exactformer.cli.main import status_of
 
 needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="PyTorch is not installed")
 
@@ -52,9 +53,9 @@ def test_function_evaluation_agrees_with_check_precision_and_run(cli, write):
 
 @needs_torch
 def test_a_large_domain_is_sampled_and_says_so(cli):
-    printed = cli("train function-evaluation --set n=6 --set width=2 --set steps=1 -o m.json").out
+    printed = cli("train function-evaluation --set n=6 --set width=2 --set steps=1 -o -m.json").out
     assert "covered sample inputs 2,000 errors" in " ".join(printed.split())
-    assert "exactformer check m_claims.py --sample 2000" in printed
+    assert "exactformer check ./-m_claims.py --sample 2000" in printed
 
 
 @needs_torch
@@ -88,6 +89,7 @@ def test_full_rank_beats_rank_one_on_steps(cli):
 
 @needs_torch
 def test_a_prefix_helps_the_frozen_model(cli):
+    Path("out/models").mkdir(parents=True)  # As a run leaves it that is stopped at once.
     frozen, tuned = experiment(cli, "prefix", "target=kink prefix=0,4 width=8 seed=0 steps=150")
     assert float(tuned["error"]) < float(frozen["error"])
     assert len(xf.load(f"out/{tuned['model']}").layers[0].prefix) == 4
@@ -102,6 +104,15 @@ def test_a_model_is_replaced_but_never_a_script_of_the_users_own(cli, write):
     write("m_claims.py", "mine = 1")
     assert "m_claims.py: train did not write it" in cli(line).refusal
     assert Path("m_claims.py").read_text("utf-8") == "mine = 1"
+
+
+@needs_torch
+@pytest.mark.skipif(sys.platform == "win32", reason="no such file name")
+def test_a_file_name_stays_text_in_the_script(cli):
+    name = 'a\'"""{n}\\\nraise SystemExit(9)#'
+    tiny = ["--set=n=2", "--set=width=2", "--set=steps=1"]
+    assert status_of(["train", "function-evaluation", *tiny, "-o", f"{name}.json"]) == 0
+    assert status_of(["check", f"{name}_claims.py"]) == 1
 
 
 @needs_torch

@@ -18,7 +18,7 @@ from exactformer.training.ensemble import Ensemble
 from exactformer.training.exact import count_errors
 from exactformer.training.export import to_model
 from exactformer.training.presentations import Presentation
-from exactformer.training.product import error_bounds
+from exactformer.training.product import error_bounds, errors_on_grid, l2_norm
 from exactformer.training.task import Shape, held_out
 
 
@@ -104,6 +104,13 @@ def test_failure_rates_count_strictly_better_rivals():
     assert regression.better_labels(logits, np.array([1, 1, 2])).tolist() == [0, 1, 2]
 
 
+def test_the_blind_predictor_gains_nothing_from_labels_that_are_equally_frequent():
+    labels = np.array([[0], [0], [2], [2], [1]])
+    logits = np.broadcast_to(regression.blind_logits(labels, 3), (5, 1, 3))
+    rates = regression.failure_rates(regression.better_labels(logits, labels), "x")
+    assert rates == {"x_at_1": 3 / 5, "x_at_2": 1 / 5, "x_at_3": 0, "x_at_4": 0}
+
+
 def test_bounds_on_a_model_that_answers_zero():
     # Each target reaches 1, and the squares of x1·x2 and x1 − x2 have the means 1/9 and 1/6.
     net = xf.Network()
@@ -112,6 +119,7 @@ def test_bounds_on_a_model_that_answers_zero():
     largest, l2 = map(Fraction, error_bounds(net.build(), 32, lambda done, total: None))
     assert 1 <= largest <= Fraction(1002, 1000)
     assert Fraction(5, 18) <= l2**2 <= Fraction(1, 3)
+    assert 5 / 18 <= l2_norm(errors_on_grid(net.build())) ** 2 <= 5 / 18 + 1 / 5000
 
 
 def test_a_bound_sees_a_spike_inside_a_cell():
