@@ -93,5 +93,8 @@ def _cells(values: Sequence[Any]) -> str:
 
 def _cell(value: Any) -> str:
     if isinstance(value, float):
-        return f"{value:.3g}"
+        digits = 3
+        while value != 1 and f"{value:.{digits}g}" == "1":  # An accuracy of 1 means no errors.
+            digits += 1
+        return f"{value:.{digits}g}"
     return "–" if value is None else f"{value:,}" if isinstance(value, int) else str(value)

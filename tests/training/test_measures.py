@@ -19,6 +19,7 @@ from exactformer.training.exact import count_errors
 from exactformer.training.export import to_model
 from exactformer.training.presentations import Presentation
 from exactformer.training.product import error_bounds, errors_on_grid, l2_norm
+from exactformer.training.runs import _cell
 from exactformer.training.task import Shape, held_out
 
 
@@ -79,6 +80,10 @@ def test_a_tie_between_labels_is_an_error():
     assert tally_of(silent, presentation).errors == 324
     strict = replace(silent, readout=replace(silent.readout, ties="fail"))
     assert tally_of(strict, presentation).errors == 486
+
+
+def test_an_accuracy_is_never_rounded_up_to_one():
+    assert [_cell(x) for x in (1.0, 1 - 1 / 1_875_000, 2 / 3)] == ["1", "0.999999", "0.667"]
 
 
 def test_the_schemes_at_one_eighth():
