@@ -127,8 +127,7 @@ def _named(name: str, assignments: Sequence[str], length: int) -> Iterator[Setti
 
     from exactformer import patterns
     from exactformer.claims.parameters import Integer, checked
-    from exactformer.claims.proof import Proof
-    from exactformer.cli.targets import choices_of
+    from exactformer.cli.targets import read_choices
 
     if name not in NAMES:
         raise InputError(f"{unknown('pattern', name, NAMES)}, or give a file's path")
@@ -136,7 +135,7 @@ def _named(name: str, assignments: Sequence[str], length: int) -> Iterator[Setti
     defaults = {key: each.default for key, each in signature(build).parameters.items()}
     defaults["n"] = length
     kinds = {key: Integer(default=value) for key, value in defaults.items()}
-    choices = choices_of(assignments, [Proof(name, **kinds)])
+    choices = read_choices(assignments, kinds)
     for values in product(*choices.values()):
         with located(name):
             given = zip(choices, values, strict=True)

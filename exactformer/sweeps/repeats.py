@@ -14,7 +14,7 @@ from exactformer.errors import Undecided
 
 Words = NDArray[np.uint64]
 
-MAX_IN_MEMORY = 1 << 21
+MAX_IN_MEMORY = 1 << 20
 """In rows, of 16 bytes each."""
 BUCKET_BITS = 12
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
