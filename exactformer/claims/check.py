@@ -55,7 +55,7 @@ def check(
     if not isinstance(claim, Claim):
         raise InputError(f"check takes one claim, such as proof['name'], not {brief(claim)}")
     numbers, budget = arithmetic_named(arithmetic), budget or Budget()
-    plan = replace(plan_for(claim, method, sample, seed, progress), cross_check=cross_check)
+    plan = plan_for(claim, method, sample, seed, progress, cross_check)
     resources = Resources(jobs=jobs, scheduler=scheduler, checkpoint=checkpoint, timeout=timeout)
     with located(claim.id):
         settings = settings_of(claim, parameters or {})
@@ -82,10 +82,16 @@ def checked(
 
 
 def plan_for(
-    claim: Claim, method: str, sample: int | None, seed: int, progress: Progress | None
+    claim: Claim,
+    method: str,
+    sample: int | None,
+    seed: int,
+    progress: Progress | None,
+    cross_check: int = 0,
 ) -> Plan:
     sample = claim._sample if sample is None and method == "auto" else sample
-    return Plan(method=method, sample=sample, seed=seed, progress=progress or Plan.progress)
+    progress = progress or Plan.progress
+    return Plan(method=method, sample=sample, seed=seed, cross_check=cross_check, progress=progress)
 
 
 def result_of(

@@ -30,7 +30,7 @@ from exactformer.engine.inputs import Batch, embed
 from exactformer.engine.linear import Algebra
 from exactformer.engine.run import NoAnswer, Run
 from exactformer.errors import Undecided
-from exactformer.model.layers import Attention, FeedForward
+from exactformer.model.layers import HARDMAXES, Attention, FeedForward
 from exactformer.model.model import Embedding, Model, Token
 from exactformer.model.positions import PositionFormulas, position_vectors
 
@@ -251,7 +251,7 @@ def _fit(model: Model, table: Table, last: int) -> tuple[Attention, Embedding, i
     rest_is_rowwise = all(isinstance(later, FeedForward) for later in model.layers[1:])
     if not isinstance(layer, Attention) or not rest_is_rowwise:
         raise Unfit("the model is not one attention layer followed by feed-forward layers")
-    if len(layer.heads) != 1 or not layer.scoring.endswith("hardmax"):
+    if len(layer.heads) != 1 or layer.scoring not in HARDMAXES:
         raise Unfit("the attention layer is not a single hardmax head")
     if not layer.is_plain:
         raise Unfit(

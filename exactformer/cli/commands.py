@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -79,8 +78,7 @@ def check(
         against, origins, grids = prepare(request, names, assignments, options)
 
     def each(claim: Claim, grid: Sequence[Settings], progress: Progress) -> Iterator[Result]:
-        plan = plan_for(claim, method, sample, seed, progress)
-        plan = replace(plan, cross_check=options["cross_check"])
+        plan = plan_for(claim, method, sample, seed, progress, options["cross_check"])
         for settings in grid:
             result = checked(claim, settings, numbers, spread.plan(plan, claim, settings), budget)
             yield against.explained(result) if against else result

@@ -17,7 +17,7 @@ from exactformer.engine.causes import CAUSE_OF, Both, Cause, cause_of_ranking, r
 from exactformer.engine.forward import Trace, forward
 from exactformer.engine.inputs import Input, embed
 from exactformer.engine.run import Run, Tie
-from exactformer.model.layers import Attention
+from exactformer.model.layers import HARDMAXES, Attention
 from exactformer.model.model import Model
 
 
@@ -127,7 +127,7 @@ class _Pair:
 
     def decisions(self) -> Iterator[Departure]:
         for depth, layer in enumerate(self.exact.model.layers, 1):
-            if isinstance(layer, Attention) and layer.scoring.endswith("hardmax"):
+            if isinstance(layer, Attention) and layer.scoring in HARDMAXES:
                 for head in range(len(layer.heads)):
                     yield from sorted(self._choices(layer, depth, head), key=lambda x: x.row)
         yield from self._labels()

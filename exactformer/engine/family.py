@@ -25,7 +25,7 @@ from exactformer.engine.linear import Algebra
 from exactformer.errors import Undecided, brief
 from exactformer.fast_paths import take
 from exactformer.model.activations import knots_of
-from exactformer.model.layers import Family, FeedForward, Vector
+from exactformer.model.layers import HARDMAXES, Family, FeedForward, Vector
 
 MAX_PLAIN_MEMBERS = 500
 """The plain pass runs every member of a family up to this size."""
@@ -79,7 +79,7 @@ def _knots(family: Family) -> Vector | None:
     if isinstance(layer, FeedForward):
         return knots_of(layer.activation)
     swept = [step for step in family.steps if not all(map(is_plain_zero, step))]
-    by_sign = all(len(step) == 1 and layer.scoring.endswith("hardmax") for step in swept)
+    by_sign = all(len(step) == 1 and layer.scoring in HARDMAXES for step in swept)
     return (ZERO,) if by_sign and layer.is_plain else None
 
 

@@ -103,7 +103,6 @@ def batch_size(model: Model, length: int, arithmetic: Arithmetic, rows: int | No
     """How many inputs to run at once, so that a layer's largest array has the preferred size."""
     labels = model.readout.logits.outputs if model.readout else 0
     gates = [gate.outputs for layer in model.layers for gate in layer.gates]
-    firsts = [layer.first if isinstance(layer, Family) else layer for layer in model.layers]
-    prefix = max((len(x.prefix) for x in firsts if isinstance(x, Attention)), default=0)
+    prefix = max((len(x.prefix) for x in model.templates if isinstance(x, Attention)), default=0)
     numbers = (rows or length) * max((length + prefix) * model.width, labels, *gates)
     return max(1, arithmetic.batch_size // numbers)

@@ -51,7 +51,7 @@ def load_cycle(path: str, note: Note) -> tuple[Mask, ...]:
 def with_pattern(model: Model, pattern: Pattern) -> Model:
     """The model with this pattern, in place of their own, in all its attention layers."""
     layers = tuple(_with_pattern(layer, pattern) for layer in model.layers)
-    if not any(isinstance(x.first if isinstance(x, Family) else x, Attention) for x in layers):
+    if not any(isinstance(layer, Attention) for layer in model.templates):
         raise InputError("the model has no attention layer for a mask to act on")
     return replace(model, layers=layers)
 

@@ -9,7 +9,16 @@ from typing import Any, TypeAlias
 
 from exactformer.arithmetic.real import ONE, ZERO, add
 from exactformer.errors import InputError, brief, located, unknown
-from exactformer.model.layers import HARDMAXES, Affine, Attention, Family, Layer, Vector
+from exactformer.model.layers import (
+    HARDMAXES,
+    Affine,
+    Attention,
+    Family,
+    FeedForward,
+    Layer,
+    Vector,
+)
+from exactformer.model.norms import NormLayer
 from exactformer.model.positions import PositionFormulas, Positions
 
 Token: TypeAlias = int | str | tuple["Token", ...]
@@ -139,8 +148,13 @@ class Model:
         return 0 if self.bos is None else 1
 
     @property
+    def templates(self) -> list[Attention | FeedForward | NormLayer]:
+        """The layers, with its first member standing for each family."""
+        return [x.first if isinstance(x, Family) else x for x in self.layers]
+
+    @property
     def has_norm(self) -> bool:
-        return any((x.first if isinstance(x, Family) else x).norm for x in self.layers)
+        return any(layer.norm for layer in self.templates)
 
     @property
     def has_family(self) -> bool:
@@ -149,8 +163,7 @@ class Model:
     @property
     def only_hardmax(self) -> bool:
         """Whether its attention just picks rows, so that rational numbers stay rational."""
-        layers = (x.first if isinstance(x, Family) else x for x in self.layers)
-        return all(x.scoring in HARDMAXES for x in layers if isinstance(x, Attention))
+        return all(x.scoring in HARDMAXES for x in self.templates if isinstance(x, Attention))
 
     @property
     def depth(self) -> int:
