@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from exactformer.model.model import Model
     from exactformer.model.network import Head, Network
 
+__version__ = "0.2.0"
 __all__ = [
     "Approximation", "Budget", "Claim", "Form", "Head", "InputError", "Integer", "Model", "Network",
     "NoAnswer", "Precision", "Proof", "Rational", "Real", "Result", "Run", "Statement", "Undecided",

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+OUT_OF_MEMORY = "there is not enough memory; try a smaller size"
+
 
 class InputError(ValueError):
     """The question is malformed. The message is one line that names the place and the cause."""

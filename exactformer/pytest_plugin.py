@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import symtable
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from importlib.util import decode_source
 from itertools import product
 from typing import TYPE_CHECKING, Any
@@ -17,7 +17,6 @@ import pytest
 if TYPE_CHECKING:
     from exactformer.claims.proof import Claim, Proof, Settings
 
-_MET = pytest.StashKey[list["Proof"]]()
 _BUDGETS = ("bits", "inputs", "layers")
 
 
@@ -43,8 +42,13 @@ def pytest_pycollect_makeitem(
     imported = not _is_assigned(collector, name)
     if imported and not any(proofs.is_written_in(claim, collector.path) for claim in obj):
         return None
-    collector.config.stash.setdefault(_MET, []).append(obj)
+    _proofs_met(collector.config).append(obj)
     return ProofTests.from_parent(collector, name=obj.name, proof=obj, imported=imported)
+
+
+def _proofs_met(config: pytest.Config) -> list[Proof]:
+    met: list[Proof] = vars(config).setdefault("_exactformer_proofs", [])  # pytest 6 has no stash.
+    return met
 
 
 def _is_assigned(module: pytest.Module, name: str) -> bool:
@@ -60,18 +64,29 @@ def pytest_collection_finish(session: pytest.Session) -> None:
         from exactformer.errors import InputError
 
         try:
-            choices_of(assignments, session.config.stash.get(_MET, []))
+            choices_of(assignments, _proofs_met(session.config))
         except InputError as error:
             if not session.testsfailed:  # A file that failed to load may have had the parameter.
                 raise pytest.UsageError(str(error).replace("--set", "--xf-set", 1)) from None
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
+    outcome = yield
+    if isinstance(item, ClaimTest):
+        outcome.get_result().exactformer_verdict = item.verdict
 
 
 def pytest_report_teststatus(report: pytest.TestReport) -> tuple[str, str, str] | None:
     """With -v, a pass says how strong it is: a sampled claim is not a verified one."""
     if report.when != "call" or not report.passed or hasattr(report, "wasxfail"):
         return None
-    verdict = dict(report.user_properties).get("exactformer_verdict")
+    verdict = getattr(report, "exactformer_verdict", None)
     return ("passed", ".", f"PASSED ({verdict})") if verdict else None
+
+
+class ClaimWarning(UserWarning):
+    """A statement is probably not what was meant."""
 
 
 class ProofTests(pytest.Collector):
@@ -111,11 +126,15 @@ def _test_name(claim: Claim, settings: Settings, arithmetic: str) -> str:
 class ClaimTest(pytest.Item):
     def __init__(self, *, claim: Claim, settings: Settings, arithmetic: str, **node: Any) -> None:
         super().__init__(**node)
+        # Even a project that makes errors of all warnings keeps its true claims passing.
+        self.add_marker(pytest.mark.filterwarnings(f"always::{__name__}.ClaimWarning"))
         self.claim, self.settings, self.arithmetic = claim, settings, arithmetic
+        self.verdict: str | None = None
 
     def runtest(self) -> None:
         from exactformer.budget import Budget
         from exactformer.claims.check import check
+        from exactformer.errors import printable
         from exactformer.report import findings
 
         limits = {name: self.config.getoption(f"xf_max_{name}") for name in _BUDGETS}
@@ -126,7 +145,10 @@ class ClaimTest(pytest.Item):
             sample=self.config.getoption("xf_sample"),
             budget=Budget(**{name: limit for name, limit in limits.items() if limit is not None}),
         )
+        self.verdict = result.verdict
         self.user_properties.append(("exactformer_verdict", result.verdict))
+        for sentence in result.warnings:
+            self.warn(ClaimWarning(printable(f"{result.id}: {sentence}")))
         if result.surprising or result.unsettled:
             lines = [*findings.statement(result), *findings.findings(result)]
             if result.unsettled:

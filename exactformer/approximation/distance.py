@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from flint import arb, ctx, fmpq
+from flint import arb, fmpq
 
 from exactformer.approximation import intervals
 from exactformer.approximation.grid import Cell, Grid
 from exactformer.approximation.intervals import ONE, ZERO, Interval
 from exactformer.approximation.targets import Box, Entry, Target
+from exactformer.arithmetic.machine import working_precision
 
 MAX_BOXES = 1 << 17
 DIGITS = 4
@@ -46,7 +47,7 @@ def distance(
         gaps = least, most, least + (output.high - output.low) / 2
         return Piece(entry, output, box, volume, *(arb(gap**p * volume) for gap in gaps))
 
-    with ctx.workprec(64):
+    with working_precision(64):
         cube, cores = (Interval(ZERO, ONE),) * target.size, (1 - grid.ramp) ** target.size
         pairs = zip(target.entries, [*anywhere] * grid.n, strict=True)
         ramps = sum((piece(*pair, cube, 1 - cores).most for pair in pairs), arb(0))

@@ -6,7 +6,9 @@ A ball would not do: its ends are rounded outwards, so the root of one around [0
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from flint import arb, ctx, fmpq, fmpz
+from flint import arb, fmpq, fmpz
+
+from exactformer.arithmetic.machine import working_precision
 
 BITS = 128
 """Irrational and long ends are rounded outwards to multiples of 2^-BITS. None may pass 2^BITS."""
@@ -35,7 +37,7 @@ def hull(intervals: Iterable[Interval]) -> Interval:
 
 def around(ball: arb) -> Interval:
     """Only integers leave the ball: to write out a number such as e^(-10^12) would crash FLINT."""
-    with ctx.workprec(3 * BITS):
+    with working_precision(3 * BITS):
         unit = arb(2) ** BITS
         if not abs(ball) < unit:
             raise Unbounded(f"a value may pass 2^{BITS}")
@@ -115,7 +117,7 @@ def increasing(function: Callable[[arb], arb], x: Interval) -> Interval:
 
 def wave(function: Callable[[arb], arb], other: Callable[[arb], arb], x: Interval) -> Interval:
     """Either of sin and cos is monotone where the other has no zero."""
-    with ctx.workprec(BITS):
+    with working_precision(BITS):
         ball = arb(x.low).union(arb(x.high))
         turns = other(ball).contains(0)
         low, high = around(function(ball)) if turns else hull(_at(function, end) for end in x)
@@ -123,7 +125,7 @@ def wave(function: Callable[[arb], arb], other: Callable[[arb], arb], x: Interva
 
 
 def _at(function: Callable[..., arb], *arguments: fmpq) -> Interval:
-    with ctx.workprec(BITS):
+    with working_precision(BITS):
         return around(function(*map(arb, arguments)))
 
 

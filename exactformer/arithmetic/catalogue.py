@@ -1,11 +1,12 @@
 """The arithmetics by name."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import TypeAlias, TypeVar
 
 from exactformer.arithmetic.base import Arithmetic
 from exactformer.arithmetic.estimates import MpmathFloats, NumpyFloats
-from exactformer.arithmetic.formats import NAMED_FORMATS, Format
+from exactformer.arithmetic.formats import NAMED_FORMATS, Format, bounded
 from exactformer.arithmetic.rigorous import EXACT, Balls
 from exactformer.arithmetic.rounding import Rounding
 from exactformer.errors import InputError, brief, unknown
@@ -20,6 +21,8 @@ _FORMAT_FAMILIES: _Families[Format] = {
     "float": (2, Format),
     "fixed": (0, lambda bits: Format(None, -bits)),
 }
+_SHORT_NAMES = {"bf16": "bfloat16", "fp16": "float16", "fp32": "float32", "fp64": "float64"}
+_LIMITED = re.compile(r"float:([0-9]{1,7}):(-?[0-9]{1,7}):(-?[0-9]{1,7})")
 _NAMED: dict[str, Arithmetic | Format] = {
     **{x.name: x for x in (EXACT, NumpyFloats("float64"), NumpyFloats("float32"))},
     **NAMED_FORMATS,
@@ -54,9 +57,13 @@ def rounded_with_options(format: Format, accumulator: str | None, divides_last: 
     return Mpfr(Rounding(format, wide if _can_accumulate(wide, format) else format, divides_last))
 
 
-def _look_up(kind: str, name: str, named: Mapping[str, T], families: _Families[T]) -> T:
-    if name in named:
+def _look_up(kind: str, name: str, named: Mapping[str, T], families: _Families[T]) -> T | Format:
+    if (name := _SHORT_NAMES.get(name, name)) in named:
         return named[name]
+    if limited := _LIMITED.fullmatch(name):
+        bits, lowest, highest = map(int, limited.groups())
+        if 2 <= bits <= MAX_WIDTH and lowest <= highest:
+            return bounded(bits, lowest, highest)
     family, _, width = name.partition(":")
     if family not in families:
         raise unknown(kind, name, [*named, *(f"{f}:BITS" for f in families)])

@@ -4,9 +4,10 @@ from functools import cache
 from math import factorial
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 
 from exactformer.arithmetic.base import Array
+from exactformer.arithmetic.machine import working_precision
 
 LIMIT = 256
 """The largest magnitude of an argument."""
@@ -34,7 +35,7 @@ def exp(x: Array) -> Array:
 
 @cache
 def _tables() -> tuple[Array, Array]:
-    with ctx.workprec(128):
+    with working_precision(128):
         wholes = [float(arb(i).exp()) for i in range(-LIMIT, LIMIT + 1)]
         parts = [float((arb(j) / STEPS).exp()) for j in range(STEPS)]
     return np.array(wholes), np.array(parts)

@@ -5,9 +5,10 @@ from fractions import Fraction
 from functools import cached_property
 from math import inf, nan
 
-from flint import arb, ctx, fmpq, fmpz
+from flint import arb, fmpq, fmpz
 
 from exactformer.arithmetic.base import Value
+from exactformer.arithmetic.machine import working_precision
 from exactformer.arithmetic.real import (
     FIRST_BITS,
     MAX_BITS,
@@ -37,7 +38,8 @@ class Format:
     def name(self) -> str:
         if self.largest is not None:
             names = [name for name, format in NAMED_FORMATS.items() if format == self]
-            return names[0] if names else f"float:{self.precision} with limited exponents"
+            lowest = (self.quantum or 0) + self.bits_near_one - 1
+            return names[0] if names else f"float:{self.precision}:{lowest}:{self.max_exponent}"
         return f"float:{self.precision}" if self.quantum is None else f"fixed:{-self.quantum}"
 
     @cached_property
@@ -102,7 +104,7 @@ class Format:
         ball = enclose(x, bits)
         if not ball.is_finite():
             return None
-        with ctx.workprec(bits):
+        with working_precision(bits):
             low, high = self._round_point(ball.lower()), self._round_point(ball.upper())
         return low if low == high else None
 

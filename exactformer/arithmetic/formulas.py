@@ -21,6 +21,8 @@ def value_of(expression: Any, values: Mapping[str, Any]) -> Real:
         return from_rational(fmpq(expression.p, expression.q))
     if isinstance(expression, sympy.Float):
         raise InputError(f"{expression} is a float; write it exactly, as in Rational(1, 10)")
+    if isinstance(expression, sympy.Idx):
+        return Real(_integer(expression.label, values))
     if isinstance(expression, sympy.Symbol):
         return _as_assumed(expression, Real(_given(expression.name, values)))
     if isinstance(expression, sympy.Indexed):
@@ -56,7 +58,10 @@ def _operations() -> dict[type, Callable[..., Any]]:
         sympy.erf: functions.erf,
         sympy.tanh: functions.tanh,
         sympy.exp: functions.exp,
-        sympy.log: functions.ln,
+        sympy.log: lambda x, base=None: functions.ln(x) / (1 if base is None else base.ln()),
+        sympy.re: lambda x: x,
+        sympy.conjugate: lambda x: x,
+        sympy.im: lambda x: ZERO,
     }
 
 

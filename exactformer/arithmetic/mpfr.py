@@ -20,20 +20,27 @@ from exactformer.arithmetic.base import (
     Value,
 )
 from exactformer.arithmetic.formats import Format
+from exactformer.arithmetic.machine import floats_are_ieee
 from exactformer.arithmetic.memo import Memo
 from exactformer.arithmetic.real import MAX_BITS, Real, from_rational, plain_rational
 from exactformer.arithmetic.rounding import RoundedArithmetic, Rounding
 from exactformer.arithmetic.scalar import elementwise, objects
-from exactformer.errors import Undecided
+from exactformer.errors import InputError, Undecided
 
 FIRST_INTEGER_BITS = 64
 
 _DEFAULT = gmpy2.context()  # Passed wherever gmpy2 would use the one that the user may have set.
-_ZERO, _NAN = gmpy2.mpfr(0), gmpy2.nan()
+with gmpy2.context():
+    _ZERO, _NAN = gmpy2.mpfr(0), gmpy2.nan()
+    _DIVIDES_IN_CONTEXT = gmpy2.context(precision=80).div(_ZERO + 1, _ZERO + 3).precision == 80
 
 
 class Mpfr(RoundedArithmetic):
     def __init__(self, rounding: Rounding) -> None:
+        if not _DIVIDES_IN_CONTEXT:
+            raise InputError(
+                f"gmpy2 {gmpy2.version()} rounds every quotient to 53 bits; install gmpy2>=2.3"
+            )
         super().__init__(rounding)
         self._constants = Memo(lambda number: _exactly(rounding.format.round(number)))
 
@@ -79,7 +86,7 @@ class Mpfr(RoundedArithmetic):
         return _each(_compare, x, y).astype(np.int8)
 
     def accelerated(self) -> Arithmetic:
-        return self._carried or self
+        return (floats_are_ieee() and self._carried) or self
 
     @cached_property
     def _carried(self) -> Arithmetic | None:
@@ -106,9 +113,10 @@ def from_floats(floats: Array) -> Array:
 
 def to_floats(elements: Array) -> Array:
     """The same numbers as float64s, if they all are such."""
-    floats = [float(x) for x in elements]
-    if any(x != y and not gmpy2.is_nan(x) for x, y in zip(elements, floats, strict=True)):
-        raise OutOfRange
+    with gmpy2.context():
+        floats = [float(x) for x in elements]
+        if any(x != y and not gmpy2.is_nan(x) for x, y in zip(elements, floats, strict=True)):
+            raise OutOfRange
     return np.array(floats, dtype=np.float64)
 
 
@@ -161,4 +169,6 @@ def _compare(x: Any, y: Any) -> int:
 
 
 def _each(function: Callable[..., Any], *arrays: Array) -> Array:
-    return np.asarray(elementwise(function, *arrays), dtype=object)  # An array even with no axes.
+    with gmpy2.context():  # The user's own may trap a comparison with NaN.
+        results = elementwise(function, *arrays)
+    return np.asarray(results, dtype=object)  # An array even with no axes.

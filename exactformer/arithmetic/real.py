@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
+from contextvars import ContextVar
 from fractions import Fraction
 from numbers import Integral, Rational
 from typing import Any
@@ -12,6 +13,7 @@ from flint import arb, fmpq, fmpz
 
 from exactformer.arithmetic import cyclotomic, symbols
 from exactformer.arithmetic import terms as sums
+from exactformer.arithmetic.machine import require_unflushed
 from exactformer.arithmetic.terms import UNIT, Terms
 from exactformer.budget import current_budget
 from exactformer.errors import InputError, Undecided, brief
@@ -19,6 +21,9 @@ from exactformer.errors import InputError, Undecided, brief
 FIRST_BITS = 64
 # GMP aborts the process when memory runs out, so sizes are bounded before a number is built.
 MAX_BITS = 1 << 24
+
+fraction_hash: ContextVar[Callable[[fmpq], int] | None] = ContextVar("hash", default=None)
+"""SymPy hashes 1/2 unlike Python. A claim is tried with both, to see whether that matters to it."""
 
 
 def _binary(operation: Callable[[Real, Real], Any]) -> Callable[[Real, Any], Any]:
@@ -38,7 +43,7 @@ class Real:
     """An exact real number, made from an int, a Fraction, a SymPy constant or a formula as text.
 
     It has + − × / ** and abs. A comparison is either right or raises `Undecided`. Floats are
-    refused in both directions: 0.1 is not 1/10, and a float would round without a word.
+    refused, since 0.1 is not 1/10. `float(x)` and `f"{x:.3f}"` round correctly.
     """
 
     __slots__ = ("_rational", "_terms")
@@ -49,7 +54,7 @@ class Real:
     def __new__(cls, value: Any = 0) -> Real:
         if type(value) is Real:
             return value
-        if isinstance(value, int | fmpz | fmpq) and not isinstance(value, bool):
+        if type(value) in (int, fmpz, fmpq):
             return from_rational(fmpq(value))
         if isinstance(value, Rational) and not isinstance(value, bool):
             return from_rational(fmpq(int(value.numerator), int(value.denominator)))
@@ -86,11 +91,20 @@ class Real:
     __rtruediv__ = _binary(lambda x, y: divide(y, x))
     __pow__ = _binary(lambda x, y: functions.power(x, y))
     __rpow__ = _binary(lambda x, y: functions.power(y, x))
-    __eq__ = _binary(lambda x, y: compare(x, y) == 0)
     __lt__ = _binary(lambda x, y: compare(x, y) < 0)
     __le__ = _binary(lambda x, y: compare(x, y) <= 0)
     __gt__ = _binary(lambda x, y: compare(x, y) > 0)
     __ge__ = _binary(lambda x, y: compare(x, y) >= 0)
+
+    def __eq__(self, other: Any) -> bool:
+        if type(other) is Real or is_number(other):
+            return compare(self, Real(other)) == 0
+        # Python's own answer would be False, whatever the number.
+        if isinstance(other, bool | np.bool_):
+            raise InputError(f"{brief(self)} and {other} are of different kinds; write 0 or 1")
+        if isinstance(other, str) and syntax.spelled(other) is not None:
+            raise string_for_number(self, other)
+        return NotImplemented
 
     def __neg__(self) -> Real:
         return multiply(self, MINUS_ONE)
@@ -108,13 +122,41 @@ class Real:
         value = rational(self)
         if value is None:  # Equal irrationals can have different forms.
             raise TypeError("only rational numbers are hashable; compare others with xf.eq")
-        return hash(value)
+        other_hash = fraction_hash.get() if value.q != 1 else None
+        return other_hash(value) if other_hash else hash(value)
+
+    def __float__(self) -> float:
+        return floats.nearest_float(self)
+
+    def __format__(self, specification: str) -> str:
+        return floats.formatted(self, specification)
+
+    def __floor__(self) -> int:  # Or math.floor would go through the float.
+        return functions.floor(self).fraction().numerator
+
+    def __ceil__(self) -> int:
+        return -(-self).__floor__()
+
+    def _sympy_(self) -> Any:
+        """SymPy too would go through the float."""
+        import sympy
+
+        if rational(self) is None:
+            raise sympy.SympifyError(self)
+        return sympy.Rational(*self.fraction().as_integer_ratio())
 
     def __reduce__(self) -> tuple[type[Real], tuple[str]]:
         return Real, (syntax.formula(self),)
 
     def __repr__(self) -> str:
         return syntax.readable(self)
+
+
+def string_for_number(left: Any, right: Any) -> InputError:
+    return InputError(
+        f"{brief(left)} is compared with {brief(right)}, and a string is a label here; "
+        "for a number, write xf.Real(…)"
+    )
 
 
 def is_number(value: object) -> bool:
@@ -134,6 +176,8 @@ def from_rational(value: fmpq) -> Real:
 
 def binary_value(x: float | np.floating[Any]) -> Real:
     """For a float that was computed and not typed, and so means just what it is."""
+    if not x:
+        require_unflushed(x)
     try:
         return from_rational(fmpq(*x.as_integer_ratio()))
     except (OverflowError, ValueError):
@@ -277,4 +321,4 @@ def _sign(value: fmpq) -> int:
 
 
 # These build on the definitions above, and Real's methods call them in turn.
-from exactformer.arithmetic import formulas, functions, syntax  # noqa: E402
+from exactformer.arithmetic import floats, formulas, functions, syntax  # noqa: E402

@@ -5,10 +5,11 @@ from operator import add, mul, sub, truediv
 from typing import Any
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 
 from exactformer.arithmetic import functions, real
 from exactformer.arithmetic.base import EQUAL, GREATER, LESS, UNKNOWN, Array, Orders, Value
+from exactformer.arithmetic.machine import working_precision
 from exactformer.arithmetic.real import Real
 from exactformer.arithmetic.scalar import ScalarArithmetic, elementwise, objects
 
@@ -112,7 +113,7 @@ class Balls(ScalarArithmetic):
         return elementwise(_compare_balls, x, y).astype(np.int8)
 
     def _apply(self, function: Callable[..., Any], *arrays: Array) -> Array:
-        with ctx.workprec(self.bits):
+        with working_precision(self.bits):
             return elementwise(function, *arrays)
 
 

@@ -45,6 +45,11 @@ class Tabulated(Arithmetic):
         self._index_of: dict[Hashable, int] = {}
         self._converted: dict[Hashable, Any] = {}
 
+    @property
+    def constants(self) -> Iterable[int]:
+        """The indices of the numbers that were converted."""
+        return self._converted.values()
+
     def array(self, numbers: Sequence[Real]) -> Array:
         # Equal constants become one element, which is how a ball comes to equal itself.
         keys = [key(number) for number in numbers]

@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import islice
 
 from flint import fmpq, fmpz
@@ -49,6 +50,15 @@ NEGATE = "~"
 def parse(text: str, meter: Meter | None = None) -> Real:
     """Read a formula such as `2^-40` or `cos(2*pi*3/7)`. A decimal is read as its digits say."""
     return Formula(text).value(meter)
+
+
+@lru_cache(maxsize=4096)
+def spelled(text: str) -> Real | None:
+    """The number that the text spells, if it spells one."""
+    try:
+        return parse(text)
+    except InputError:
+        return None
 
 
 class Formula:

@@ -15,6 +15,7 @@ from weakref import WeakValueDictionary
 
 from flint import arb, ctx, fmpq
 
+from exactformer.arithmetic.machine import working_precision
 from exactformer.arithmetic.work import TERM, charge, is_metered
 
 Basis: TypeAlias = tuple[int, int, int, "Atom | None"]
@@ -149,7 +150,7 @@ def _accumulate(total: Terms, basis: Basis, coefficient: fmpq) -> None:
 
 def enclose(terms: Terms, bits: int) -> arb:
     """A ball that holds the sum, computed at `bits` of working precision. It may be infinite."""
-    with ctx.workprec(bits):
+    with working_precision(bits):
         # An explicit stack, as the atoms of a deep network nest past Python's recursion limit.
         pending = _coarse_atoms(terms, bits)
         while pending:

@@ -50,6 +50,7 @@ class Precision(Displayed):
     inputs_surveyed: int = 0
     brief: bool = False
     """It is part of a long sweep, so that the checks which only explain were left out."""
+    warnings: Sequence[str] = ()
 
     @property
     def least_float_bits(self) -> int | None:

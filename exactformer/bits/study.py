@@ -1,7 +1,8 @@
 """The searches behind one precision report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import count
 
 from exactformer.arithmetic.base import Arithmetic
 from exactformer.arithmetic.catalogue import MAX_WIDTH, rounded_with_options
@@ -15,17 +16,20 @@ from exactformer.bits.survey import Survey, survey
 from exactformer.budget import Budget, current_budget
 from exactformer.claims.check import result_of
 from exactformer.claims.decide import Plan, decide
+from exactformer.claims.equalities import python_equalities
 from exactformer.claims.finite import require_finite
 from exactformer.claims.instance import Instance
 from exactformer.claims.proof import Claim, Settings, expectation, instantiate
 from exactformer.claims.reduction import Unfit
 from exactformer.claims.reruns import fails_exactly
 from exactformer.claims.results import Outcome, Result, Verdict
+from exactformer.doubts import gathering
 from exactformer.errors import InputError, Undecided
 
 LEAST_FLOAT_BITS, LEAST_FIXED_BITS = 2, 1
 SCAN_TO = 64
-"""A small claim is checked at every width up to this, or up to where nothing is rounded."""
+"""A small claim is checked at every width up to this and past the length of its numbers, or else up
+to where nothing is rounded."""
 SCAN_WORK = 300_000
 """How many rows, over all layers, inputs and widths, such a scan may take."""
 LAYER_COST = 150
@@ -73,6 +77,12 @@ class Study:
         self.plan = replace(plan, enumerate_up_to=0)  # It is run many times, so take the quick way.
 
     def report(self, earlier: Precision | None, explained: set[str]) -> Precision:
+        with gathering() as doubts:
+            report = self._report(earlier, explained)
+        slips = [*doubts.warnings(exact=False), *python_equalities(self.claim._functions)]
+        return replace(report, warnings=[*slips, *report.warnings])
+
+    def _report(self, earlier: Precision | None, explained: set[str]) -> Precision:
         claim, formula = self.claim, self.claim._bits
         report = Precision(
             id=claim.id,
@@ -136,6 +146,7 @@ class Study:
             exponents=self._exponents(floats.least, seen) if floats.least else None,
             magnitudes=seen.magnitudes,
             inputs_surveyed=seen.inputs,
+            warnings=list(_past_the_scan(floats, seen)),
         )
 
     def _exact_verdict(self) -> Verdict:
@@ -153,9 +164,9 @@ class Study:
                 return len(instance.reduction.table.keys) ** 2
             except Unfit:
                 pass
-        count, limit = min(size, self.plan.sample or size), current_budget().inputs
-        work = (count * length + LAYER_COST) * sum(max(1, model.depth) for model in instance.models)
-        if self.plan.sample is None and (SWEEP_SHARE * work if self.briefly else count) > limit:
+        cases, limit = min(size, self.plan.sample or size), current_budget().inputs
+        work = (cases * length + LAYER_COST) * sum(max(1, model.depth) for model in instance.models)
+        if self.plan.sample is None and (SWEEP_SHARE * work if self.briefly else cases) > limit:
             sweep = " for a long sweep" if self.briefly else ""
             raise _TooLarge(
                 f"the domain is too large{sweep}; raise --max-inputs, or try part with --sample N"
@@ -174,12 +185,11 @@ class Study:
             return outcome
 
         lossless = self._lossless(kind, seen)
-        scan_to = lossless or SCAN_TO
-        affordable = work * scan_to <= SCAN_WORK and not self.briefly
+        past = [max(SCAN_TO, x + self.options.margin) for x in (seen.longest, seen.longest_given)]
+        scans = [] if self.briefly else [lossless] if lossless else [*past, SCAN_TO]
+        scan_to = next((width for width in scans if work * width <= SCAN_WORK), 0)
         search = Search(outcome_at, kind.lowest, self.options.max_width)
-        return search.widths(
-            guess or 1, self.options.margin, scan_to if affordable else 0, lossless
-        )
+        return search.widths(guess or 1, self.options.margin, scan_to, lossless)
 
     def _lossless(self, kind: "_Kind", seen: Survey) -> int | None:
         # The options bring operations of their own, which the exact run does not have.
@@ -215,6 +225,15 @@ class Study:
             "Every operation is rounded to nearest, ties to even, with no fused multiply-add; dot "
             f"products accumulate from first index to last in {sums}; softmax divides "
             f"{'after' if self.options.divide_last else 'before'} the weighted sum."
+        )
+
+
+def _past_the_scan(floats: Widths, seen: Survey) -> Iterator[str]:
+    scanned = next(width for width in count(floats.least or 0) if width + 1 not in floats.checked)
+    if floats.least and not floats.complete and seen.longest_given > max(scanned, SCAN_TO):
+        yield (
+            f"a weight or an input has {seen.longest_given:,} bits, but the widths were checked "
+            f"only up to {scanned:,}; the claim may fail again at a larger one"
         )
 
 

@@ -1,6 +1,6 @@
 """What the exact run's numbers look like: their sizes, and whether they are binary fractions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from math import log
@@ -8,7 +8,7 @@ from math import log
 import numpy as np
 
 from exactformer.arithmetic.base import Array
-from exactformer.arithmetic.real import Real, enclose, rational, try_sign
+from exactformer.arithmetic.real import Real, enclose, rational, terms_of, try_sign
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.arithmetic.scalar import Tabulated
 from exactformer.claims.conditions import eq
@@ -50,6 +50,10 @@ class Survey:
     """The claim that the outputs are the exact ones, if they are binary and all were surveyed."""
     lossless: Bits | None
     """Widths from which no operation rounds on any input, if they are known."""
+    longest: int
+    """The most bits that a rational number of the run takes to write."""
+    longest_given: int
+    """The same, of the weights and the inputs alone."""
 
     @property
     def top_exponent(self) -> int:
@@ -77,6 +81,8 @@ def survey(instance: Instance, *, briefly: bool) -> Survey:
         lossless=_bits([x for t in traces for x in _all_numbers(t)])
         if whole and not skips and not any(model.has_norm for model in instance.models)
         else None,
+        longest=_longest(x for trace in traces for x in _all_numbers(trace)),
+        longest_given=_longest(x for trace in traces for x in _given_numbers(trace)),
     )
 
 
@@ -101,6 +107,16 @@ def _distinct(trace: Trace, array: Array) -> list[Real]:
 def _all_numbers(trace: Trace) -> Sequence[Real]:
     assert isinstance(trace.arithmetic, Tabulated)
     return trace.arithmetic.elements
+
+
+def _given_numbers(trace: Trace) -> Iterator[Real]:
+    assert isinstance(trace.arithmetic, Tabulated)
+    return map(trace.arithmetic.elements.__getitem__, trace.arithmetic.constants)
+
+
+def _longest(numbers: Iterable[Real]) -> int:
+    """Up to about this width, rounding can still meet a part of a number for the first time."""
+    return max((c.height_bits() for x in numbers for c in terms_of(x).values()), default=0)
 
 
 def _output_bits(traces: Sequence[Trace]) -> Bits | None:

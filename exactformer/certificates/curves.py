@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from math import prod
 
-from flint import arb, ctx, fmpq
+from flint import arb, fmpq
 
+from exactformer.arithmetic.machine import working_precision
 from exactformer.arithmetic.real import ZERO, Real, compare
 from exactformer.certificates.language import Formula, Rejected, Term, substitute
 from exactformer.certificates.values import value
@@ -54,7 +55,7 @@ def is_positive(curve: Term, low: fmpq, high: fmpq, order: int) -> bool:
     if abs(order) > MAX_ORDER:
         return False
     end, inwards = (low, "1") if order > 0 else (high, "-1")
-    with ctx.workprec(BITS):
+    with working_precision(BITS):
         piece = arb(low).union(arb(high))
         for _ in range(abs(order)):
             defined = enclose(curve, piece).is_finite()

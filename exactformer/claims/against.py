@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cached_property, reduce
 from itertools import count
 from math import inf
@@ -10,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from exactformer.arithmetic.real import Real, binary_value, is_number
+from exactformer.arithmetic.syntax import spelled
 from exactformer.claims import domains
 from exactformer.claims.check import check
-from exactformer.claims.conditions import Condition, as_operand, eq, spelled
+from exactformer.claims.conditions import Condition, as_operand, eq
 from exactformer.claims.domains import Domain
 from exactformer.claims.margins import Measured, smaller
 from exactformer.claims.parameters import Integer
@@ -24,6 +26,7 @@ from exactformer.engine.run import NoAnswer, Run, run
 from exactformer.engine.runs import rough_lead
 from exactformer.errors import InputError, Undecided, brief
 from exactformer.model.model import Model, Token
+from exactformer.values import copied, unpacked
 
 MAX_FINE_MARGINS = 4096
 _KINDS = {Real: "a number", str: "a string", bool: "a bool", tuple: "a list"}
@@ -113,6 +116,16 @@ class Against:
         labels = self.model.readout.labels if self.model.readout else None
         return {_typed(as_operand(label)): index for index, label in enumerate(labels or ())}
 
+    def _label_for(self, operand: Real | bool) -> Any:
+        """False names the label 0, as in Python, and 1/10 the label that was the float 0.1."""
+        number = Real(int(operand) if isinstance(operand, bool) else operand)
+        for label in self.model.readout.labels or () if self.model.readout else ():
+            if isinstance(label, int) and number == int(label):
+                return as_operand(label)
+            if isinstance(label, Fraction) and abs(number) < 2**53 and float(number) == label:
+                return as_operand(label)
+        return operand
+
     @cached_property
     def _look_alike(self) -> bool:
         labels = self.model.readout.labels if self.model.readout else None
@@ -142,8 +155,7 @@ class Against:
                 yield compare(run, index, output, self._operand(output, tokens))
 
     def _outputs(self, tokens: Sequence[Token]) -> Sequence[Any]:
-        outputs = self.function(list(tokens))
-        outputs = outputs.tolist() if isinstance(outputs, np.ndarray) else outputs
+        outputs = unpacked(self.function(copied(list(tokens), float)))  # A fraction was a float.
         if not isinstance(outputs, list | tuple | range) or len(outputs) != len(tokens):
             raise InputError(
                 f"{self.function_name}({brief(list(tokens))}) is {brief(outputs)}, but must be a "
@@ -155,11 +167,19 @@ class Against:
         """An output of another kind than the model's is a slip, and says nothing of the model."""
         kinds = {kind for kind, _ in self._labels} or {Real}
         operand = _exact(output)
+        if type(operand) is bool and not self._labels:  # RASP gives False for 0.
+            return Real(int(operand))
         if type(operand) not in kinds:
             raise InputError(
                 f"{self.function_name}({brief(list(tokens))}) has the output {brief(output)}, but "
                 f"the model's is {' or '.join(sorted(_KINDS[kind] for kind in kinds))}"
             )
+        if (
+            self._labels
+            and isinstance(operand, Real | bool)
+            and _typed(operand) not in self._labels
+        ):
+            return self._label_for(operand)
         return operand
 
     def _same_label(self, run: Run, index: int, output: Any, wanted: Any) -> Condition:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 from itertools import islice, product
 from typing import Any
 
-from flint import arb, ctx
+from flint import arb
 
+from exactformer.arithmetic.machine import working_precision
 from exactformer.arithmetic.real import Real, enclose, from_ball
 from exactformer.arithmetic.rigorous import Balls
 from exactformer.budget import current_budget, spending
@@ -121,14 +122,14 @@ class Cover:
 
     def _note_bound(self, condition: Condition, name: str) -> None:
         if condition.relation in ("<", "<=") and len(condition.operands) == 2:
-            with ctx.workprec(32):
+            with working_precision(32):
                 upper = from_ball(enclose(condition.operands[0], BITS).upper())
             name = f"bound on {condition.about or f'the left of {name}'}"
             self.bounds[name] = max(upper, self.bounds.get(name, upper))
 
 
 def _spanning(low: Real, high: Real) -> Real:
-    with ctx.workprec(BITS):
+    with working_precision(BITS):
         ball: arb = enclose(low, BITS).union(enclose(high, BITS))
     return from_ball(ball)
 

@@ -12,6 +12,7 @@ from exactformer.arithmetic.rigorous import EXACT
 from exactformer.budget import Budget, spending
 from exactformer.claims.boxes import Box
 from exactformer.claims.decide import Plan, decide
+from exactformer.claims.equalities import python_equalities
 from exactformer.claims.instance import Instance
 from exactformer.claims.networks import SymbolicNetwork
 from exactformer.claims.proof import (
@@ -28,8 +29,9 @@ from exactformer.claims.reruns import fails_exactly
 from exactformer.claims.results import Fault, Outcome, Result, TwinResult
 from exactformer.claims.spread import Resources, Spread
 from exactformer.claims.theorems import Theorem
+from exactformer.doubts import gathering
 from exactformer.engine.departure import Comparison, compare_with_exact
-from exactformer.errors import InputError, Undecided, brief, located
+from exactformer.errors import OUT_OF_MEMORY, InputError, Undecided, brief, located
 from exactformer.fast_paths import CROSS_CHECKS
 
 MAX_INPUTS_COMPARED = 512
@@ -68,17 +70,26 @@ def check(
 def checked(
     claim: Claim, settings: Settings, numbers: Arithmetic, plan: Plan, budget: Budget
 ) -> Result:
+    instance = None
     with located(claim.id), spending(budget):
-        try:
-            plan.interrupt()
-            instance = instantiate(claim, settings)
-        except Undecided as question:
-            outcome = Outcome(
-                verdict="undecided", method="none", inputs_checked=0, reason=str(question)
-            )
-            return result_of(claim, settings, None, numbers, plan, outcome, explain=False)
-        outcome = decide(instance, numbers, plan)
-        return result_of(claim, settings, instance, numbers, plan, outcome, explain=True)
+        with gathering() as doubts:
+            try:
+                plan.interrupt()
+                instance = instantiate(claim, settings)
+                outcome = decide(instance, numbers, plan)
+            except (Undecided, MemoryError) as obstacle:
+                reason = str(obstacle) if isinstance(obstacle, Undecided) else OUT_OF_MEMORY
+                outcome = Outcome(
+                    verdict="undecided", method="none", inputs_checked=0, reason=reason
+                )
+        warnings = [*doubts.warnings(exact=numbers is EXACT), *python_equalities(claim._functions)]
+        if instance and isinstance(instance.statement, Theorem) and outcome.certificate:
+            from exactformer.claims.vacuity import vacuous_parts  # It loads the search.
+
+            warnings += vacuous_parts(instance.statement, outcome.certificate.threshold)
+        with gathering():
+            result = result_of(claim, settings, instance, numbers, plan, outcome, explain=True)
+        return replace(result, warnings=warnings)
 
 
 def plan_for(
@@ -160,5 +171,5 @@ def _departure(instance: Instance, arithmetic: Arithmetic, outcome: Outcome) -> 
         inputs = instance.inputs(instance.first_cases(min(MAX_INPUTS_COMPARED, affordable or 1)))
     try:
         return compare_with_exact(instance.models, inputs, arithmetic, instance.only_row)
-    except Undecided:
+    except (Undecided, MemoryError):
         return None

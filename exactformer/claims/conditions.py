@@ -9,12 +9,19 @@ from itertools import pairwise, product
 from typing import Any, NoReturn
 
 from exactformer.arithmetic.formulas import value_of
-from exactformer.arithmetic.real import Real, compare, is_number
+from exactformer.arithmetic.real import Real, compare, is_number, string_for_number
+from exactformer.arithmetic.syntax import spelled
+from exactformer.claims.pointless import pointless_equation, pointless_inequation
+from exactformer.doubts import doubt_caller
+from exactformer.engine.run import Run
 from exactformer.errors import InputError, Undecided, brief
+from exactformer.values import unpacked
 
 SIGNS = {"==": "=", "!=": "≠", "<": "<", "<=": "≤", ">": ">", ">=": "≥"}
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_made: ContextVar[list["Condition"] | None] = ContextVar("conditions", default=None)
+_stating: ContextVar[tuple[list["Condition"], Sequence[Run]] | None]
+_stating = ContextVar("conditions", default=None)
+"""The conditions that the present call of `holds` has made, and the runs that it was given."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +33,8 @@ class Condition:
     about: str
 
     def __post_init__(self) -> None:
-        if (made := _made.get()) is not None:
-            made.append(self)
+        if stating := _stating.get():
+            stating[0].append(self)
 
     def __bool__(self) -> NoReturn:
         raise InputError("a condition is not a bool; put conditions in a list, without and/or/not")
@@ -47,12 +54,21 @@ class Condition:
 
 def eq(left: Any, right: Any, *, about: str = "") -> Condition:
     """Exact equality of numbers, labels, sets of labels, or lists of any of these."""
-    return Condition("==", (as_operand(left), as_operand(right)), about)
+    condition = Condition("==", (as_operand(left), as_operand(right)), about)
+    doubt_caller("eq", lambda: pointless_equation(left, right))
+    return condition
 
 
 def ne(left: Any, right: Any, *, about: str = "") -> Condition:
     """The opposite of `eq`."""
-    return Condition("!=", (as_operand(left), as_operand(right)), about)
+    condition = Condition("!=", (as_operand(left), as_operand(right)), about)
+    doubt_caller("ne", lambda: pointless_inequation(left, right, _runs()))
+    return condition
+
+
+def _runs() -> Sequence[Run]:
+    stating = _stating.get()
+    return stating[1] if stating else ()
 
 
 def lt(*numbers: Any, about: str = "") -> Condition:
@@ -124,11 +140,13 @@ def as_operand(value: Any) -> Any:
     if type(value) is int or is_number(value):
         return Real(value)
     if isinstance(value, str | bool):
-        return value
+        return str.__str__(value) if isinstance(value, str) else value  # Not a subclass.
     if isinstance(value, Set):
         return frozenset(map(as_operand, value))
     if isinstance(value, Sequence):
         return tuple(map(as_operand, value))
+    if type(listed := unpacked(value)) is not type(value):
+        return as_operand(listed)
     raise InputError(f"cannot compare {brief(value)}; use numbers, labels, or lists of those")
 
 
@@ -144,24 +162,13 @@ def equal(left: Any, right: Any, *, strictly: bool = False) -> bool:
         return bool(left == right)
     x, y = (spelled(side) if isinstance(side, str) else side for side in (left, right))
     if isinstance(x, Real) and isinstance(y, Real) and (type(left) is not type(right) or x == y):
-        raise InputError(
-            f"{brief(left)} is compared with {brief(right)}, and a string is a label here; "
-            "for a number, write xf.Real(…)"
-        )
+        raise string_for_number(left, right)
     kinds = {type(left), type(right)}
     if kinds <= {str, Real} or (str in kinds and frozenset not in kinds and not strictly):
         return False
     raise InputError(
         f"{brief(left)} and {brief(right)} are of different kinds, and cannot be equal"
     )
-
-
-@lru_cache(maxsize=4096)
-def spelled(text: str) -> Real | None:
-    try:
-        return Real(text)
-    except InputError:
-        return None
 
 
 def _all_equal(left: tuple[Any, ...], right: tuple[Any, ...], strictly: bool) -> bool:
@@ -177,14 +184,14 @@ def _all_equal(left: tuple[Any, ...], right: tuple[Any, ...], strictly: bool) ->
     return True
 
 
-def stated_by(holds: Callable[[], Any]) -> list[Condition]:
+def stated_by(holds: Callable[[], Any], runs: Sequence[Run]) -> list[Condition]:
     """The conditions that `holds` gives. None that it makes may get lost on the way."""
     made: list[Condition] = []
-    token = _made.set(made)
+    token = _stating.set((made, runs))
     try:
         stated = list(_flattened(holds()))
     finally:
-        _made.reset(token)
+        _stating.reset(token)
     if made != stated:
         for lost in set(made) - set(stated):
             which = lost.about or f" {lost.relation} ".join(map(brief, lost.operands))

@@ -1,6 +1,6 @@
 """The core. It issues each verdict, or has `prove` do so, and replays each counterexample."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -9,6 +9,7 @@ from typing import Any
 from exactformer.arithmetic.base import Arithmetic
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.budget import current_budget
+from exactformer.claims import repeats
 from exactformer.claims.boxes import Box, Cover
 from exactformer.claims.domains import Digits, Domain, as_domain
 from exactformer.claims.fingerprints import FingerprintJudge, share_a_fingerprint
@@ -19,6 +20,7 @@ from exactformer.claims.reruns import confirmed, first_failure, judged, plain_pa
 from exactformer.claims.results import Outcome, Verdict
 from exactformer.claims.shards import FIRST_BATCH, Interrupt, Schedule, Sweep, Tally, in_turn
 from exactformer.claims.theorems import Theorem
+from exactformer.doubts import pass_on
 from exactformer.errors import InputError, Undecided, brief, unknown
 
 METHODS = ("auto", "enumeration", "reduction")
@@ -55,7 +57,9 @@ def decide(instance: Instance, arithmetic: Arithmetic, plan: Plan) -> Outcome:
     if isinstance(instance.statement, Theorem):
         from exactformer.claims.prove import prove  # Only a theorem waits for the search to load.
 
-        return prove(instance.statement, arithmetic)
+        outcome = prove(instance.statement, arithmetic)
+        instance.memory.require_nothing_used_up()
+        return outcome
     return _Trial(instance, arithmetic, plan).outcome()
 
 
@@ -146,6 +150,7 @@ class _Trial:
             self.judge.decided += len(points)
             if failure:
                 return self.refutation(failure.tags)
+        self.require_repeatable(self.instance.first_cases(1), self.domain.size, self.domain.digits)
         if real:
             return self.issue("verified", cover.cells, values=cover.bounds)
         if self.arithmetic.kind == "estimate":
@@ -187,6 +192,7 @@ class _Trial:
                 if not last.stop == tally.start <= tally.stop <= sweep.count:
                     raise Undecided(f"no shard covered the cases from {last.stop:,} on")
                 self.judge.absorb(tally.findings)
+                pass_on(tally.findings.get("doubts", {}))
                 last = tally
                 plan.progress(last.stop, sweep.count)
                 if last.ending != "finished":
@@ -241,15 +247,23 @@ class _Trial:
         if self.judge.fullest is None:
             raise InputError("the claim states nothing on any input, so it could not have failed")
         index, stated = self.judge.fullest
-        (again,) = self.instance.observe(sweep.cases([index]), self.arithmetic)
-        if isinstance(again, Exception) or len(again) != stated:
-            raise InputError(
-                "the claim states something else when it is given the same input again; "
-                "does it read an iterator that was made outside it, and is now used up?"
-            )
+        self.require_repeatable(sweep.cases([index]), sweep.count, sweep.digits, stated)
         values = self.judge.summary()
         agreed = self.cross_check((i, sweep.cases([i])[0]) for i in self.watched(sweep))
         return self.issue(verdict, sweep.count, values=values, cross_checked=agreed)
+
+    def require_repeatable(
+        self,
+        cases: Sequence[Case],
+        count: int,
+        digits_at: Callable[[int], Digits],
+        stated: int | None = None,
+    ) -> None:
+        spaced = min(count, repeats.MAX_CASES)
+        indices = (count - 1 - i * count // spaced for i in range(spaced))
+        more = (self.domain.element(digits_at(index)) for index in indices)
+        numbers = EXACT if self.arithmetic.kind == "real" else self.arithmetic
+        repeats.require_repeatable(self.instance, numbers, cases, more, stated)
 
     def rechecked(self, domain: Domain) -> Iterator[Digits]:
         count = min(self.plan.cross_check, domain.size) if self.instance.models else 0
@@ -266,6 +280,7 @@ class _Trial:
         return agreed
 
     def refutation(self, cases: Sequence[Case], digits: Sequence[Digits] = ()) -> Outcome:
+        self.require_repeatable(cases, 0, self.domain.digits)
         found = confirmed(self.instance, self.arithmetic, cases)
         if found is None:
             raise Undecided("a counterexample was found, but the plain pass does not confirm it")

@@ -19,6 +19,7 @@ from flint import fmpz
 
 from exactformer.arithmetic.real import Real
 from exactformer.errors import InputError, brief
+from exactformer.values import plain, unpacked
 
 Digits = tuple[int, ...]
 MAX_DIGITS = 1_000_000
@@ -33,6 +34,8 @@ class Domain:
     """Takes a digit below each radix. Smaller digits should give simpler elements."""
     frozen: bool = False
     """Whether it is known that no element holds anything that could be changed."""
+    listed: tuple[Any, ...] = ()
+    """The user's own objects, of which the elements that are not frozen are made."""
 
     @cached_property
     def size(self) -> int:
@@ -85,17 +88,22 @@ def as_domain(values: Any) -> Domain:
     items = as_items(values)
     # len() stops at 2^63, and a range need not.
     size = (items[-1] - items[0]) // items.step + 1 if isinstance(items, range) else len(items)
-    return Domain((size,), lambda digits: items[digits[0]], _is_frozen(items))
+    return _made_of(items, (size,), lambda digits: items[digits[0]])
+
+
+def _made_of(items: Sequence[Any], radices: Digits, element: Callable[[Digits], Any]) -> Domain:
+    frozen = _is_frozen(items)
+    return Domain(radices, element, frozen, () if frozen else (items,))
 
 
 def _is_frozen(value: Any) -> bool:
     if type(value) is tuple:
         return all(map(_is_frozen, value))
-    return type(value) in (int, str, bool, range, Fraction, Real)
+    return type(value) in (int, str, bool, range, Fraction, Real) and plain(value) is value
 
 
 def as_items(values: Any) -> Sequence[Any]:
-    if not isinstance(values, Sequence):
+    if not isinstance(values := unpacked(values), Sequence):
         raise InputError(f"a domain is a list, a range or one of xf's domains, not {brief(values)}")
     if not values:
         raise InputError("a domain is empty, so that any claim about it would hold")
@@ -118,7 +126,9 @@ def product(parts: Sequence[Domain], combine: Callable[[list[Any]], Any]) -> Dom
         return combine(list(map(call, getters, map(digits.__getitem__, spans))))
 
     frozen = combine is tuple and all(part.frozen for part in parts)
-    return Domain(tuple(radix for part in parts for radix in part.radices), element, frozen)
+    listed = {id(items): items for part in parts for items in part.listed}
+    radices = tuple(radix for part in parts for radix in part.radices)
+    return Domain(radices, element, frozen, tuple(listed.values()))
 
 
 def assignments(domains: Mapping[Any, Any]) -> Domain:
@@ -165,7 +175,7 @@ def _ragged(entry: Domain, lengths: Sequence[int]) -> Domain:
         indices = _digits(digits[0] - starts[which], (entry.size,) * lengths[which])
         return tuple(entry.element(entry.digits(index)) for index in indices)
 
-    return Domain((starts[-1],), element, entry.frozen)
+    return Domain((starts[-1],), element, entry.frozen, entry.listed)
 
 
 def permutations(values: Sequence[Any]) -> Domain:
@@ -176,4 +186,4 @@ def permutations(values: Sequence[Any]) -> Domain:
         remaining = list(items)
         return tuple(remaining.pop(digit) for digit in digits)
 
-    return Domain(tuple(range(len(items), 0, -1)), element, _is_frozen(items))
+    return _made_of(items, tuple(range(len(items), 0, -1)), element)

@@ -3,17 +3,16 @@
 import inspect
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import product
 from typing import Any
-
-import numpy as np
 
 from exactformer.arithmetic.base import Arithmetic
 from exactformer.arithmetic.real import Real
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.claims.conditions import as_operand, stated_by
+from exactformer.claims.memory import Memory, used_up
 from exactformer.claims.reduction import Reduction, Unfit
 from exactformer.claims.statements import Distinct, Lookup, Statement
 from exactformer.engine.forward import batch_size
@@ -23,6 +22,7 @@ from exactformer.engine.run import NoAnswer, Run
 from exactformer.engine.runs import Runs, Stopped
 from exactformer.errors import InputError, Undecided, brief
 from exactformer.model.model import Model
+from exactformer.values import copied
 
 MAX_BATCH = 8192
 
@@ -36,6 +36,10 @@ Observation = Sequence[Any] | NoAnswer | Undecided
 class Instance:
     models: tuple[Model, ...]
     statement: Statement
+    memory: Memory = field(init=False, repr=False, compare=False)
+    """What its functions could reach before any was called."""
+    elements: Memory = field(init=False, repr=False, compare=False)
+    """The same for the objects in its domain."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.statement, Statement):
@@ -51,6 +55,12 @@ class Instance:
         _require_callable(role, self.statement.observe, len(self.models), variables)
         if self.statement.input is not None:
             _require_callable("input", self.statement.input, 0, variables)
+        object.__setattr__(self, "memory", Memory(self.statement.functions))
+        elements = Memory(self.statement.domain.listed, "the domain", self.memory.attributes)
+        object.__setattr__(self, "elements", elements)
+        for name, iterator in self.elements.iterators:
+            raise used_up(name, iterator)
+        self.memory.require_nothing_used_up()
 
     @cached_property
     def reduction(self) -> Reduction:
@@ -69,12 +79,14 @@ class Instance:
         return [domain.element(domain.digits(i)) for i in range(min(count, domain.size))]
 
     def inputs(self, cases: Sequence[Case]) -> list[Input]:
-        if self.statement.input is None:
-            return []
-        inputs = [self.statement.input(**self._own_copy(case)) for case in cases]
+        inputs = list(map(self._input, cases)) if self.models else []
         for model in self.models:  # Each model must accept them.
             inputs = [as_input(model, each) for each in inputs]
         return inputs
+
+    def _input(self, case: Case) -> Sequence[Any]:
+        assert self.statement.input is not None
+        return snapshot(self.models[0], self.statement.input(**self._own_copy(case)))
 
     def batch_size(self, arithmetic: Arithmetic) -> int:
         """How many cases one whole pass should take."""
@@ -97,34 +109,51 @@ class Instance:
     def observe(
         self, cases: Sequence[Case], arithmetic: Arithmetic, *, plain: bool = False
     ) -> Iterator[Observation]:
-        shares: list[list[tuple[Runs, int]]] = [[] for _ in cases]
-        for model, indices, batch in self._batches(cases):
-            runs = Runs(model, batch, arithmetic, self.only_row, plain)
-            for place, index in enumerate(indices):
-                shares[index].append((runs, place))
-        for case, share in zip(cases, shares, strict=True):
+        for case, runs in self.runs(cases, arithmetic, plain=plain):
             try:
-                yield self._read([runs[place] for runs, place in share], case)
+                yield runs if isinstance(runs, Exception) else self.read(runs, self._own_copy(case))
             except Stopped:
                 raise
             except (NoAnswer, Undecided) as obstacle:
                 yield obstacle
 
-    def _batches(self, cases: Sequence[Case]) -> Iterator[tuple[Model, list[int], Batch]]:
-        """For each model, the cases whose inputs have one length."""
-        if (input_of := self.statement.input) is None:
-            return
-        inputs = [snapshot(self.models[0], input_of(**self._own_copy(case))) for case in cases]
+    def runs(
+        self, cases: Sequence[Case], arithmetic: Arithmetic, *, plain: bool = False
+    ) -> Iterator[tuple[Case, list[Run] | Undecided]]:
+        """Each case with a run of each model. It must be read before the next is taken."""
+        input_of = self.statement.input
+        inputs = list(map(self._input, cases)) if input_of else []
+        shares: list[list[tuple[Runs, int]]] = [[] for _ in cases]
+        for model, indices, batch in self._batches(inputs):
+            runs = Runs(model, batch, arithmetic, self.only_row, plain)
+            for place, index in enumerate(indices):
+                shares[index].append((runs, place))
+        for index, (case, share) in enumerate(zip(cases, shares, strict=True)):
+            # A user's `input` may leave a note for `holds`, which a later case has overwritten.
+            if input_of and self.memory.functions and self._input(case) != inputs[index]:
+                raise InputError(
+                    f"input gives something else when it is given {brief(dict(case))} again, "
+                    "but must depend on its arguments alone; make what varies a variable"
+                )
+            try:
+                yield case, [runs[place] for runs, place in share]
+            except Stopped:
+                raise
+            except Undecided as obstacle:
+                yield case, obstacle
+
+    def _batches(self, inputs: Sequence[Sequence[Any]]) -> Iterator[tuple[Model, list[int], Batch]]:
+        """For each model, the inputs of one length."""
         by_length = defaultdict(list)
         for index, each in enumerate(inputs):
             by_length[len(each)].append(index)
         for model, indices in product(self.models, by_length.values()):
             yield model, indices, embed_snapshots(model, [inputs[index] for index in indices])
 
-    def _read(self, runs: Sequence[Run], case: Case) -> Sequence[Any]:
-        observe = partial(self.statement.observe, *runs, **self._own_copy(case))
+    def read(self, runs: Sequence[Run], case: Case) -> Sequence[Any]:
+        observe = partial(self.statement.observe, *runs, **case)
         if not isinstance(self.statement, Distinct):
-            return stated_by(observe)
+            return stated_by(observe, runs)
         values = observe()
         if isinstance(values, str) or not isinstance(values, Sequence | Generator):
             raise InputError(f"of must give a list of values, not {brief(values)}")
@@ -133,15 +162,7 @@ class Instance:
     def _own_copy(self, case: Case) -> Case:
         """A function that sorts or pops its argument must not change what the next one is given."""
         safe = self.statement.domain.frozen or isinstance(self.statement, Lookup)
-        return case if safe else _copied(case)
-
-
-def _copied(value: Any) -> Any:
-    if type(value) is dict:
-        return {name: _copied(part) for name, part in value.items()}
-    if type(value) in (list, tuple):
-        return type(value)(map(_copied, value))
-    return value.copy() if isinstance(value, set | np.ndarray) else value
+        return case if safe else copied(case)
 
 
 def _require_callable(role: str, function: Any, runs: int, variables: Sequence[str]) -> None:

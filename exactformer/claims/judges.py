@@ -7,7 +7,8 @@ from itertools import pairwise
 from typing import Any, Generic, TypeVar
 
 from exactformer.arithmetic.real import Real, compare, rational
-from exactformer.claims.conditions import Condition, equal, spelled
+from exactformer.arithmetic.syntax import spelled
+from exactformer.claims.conditions import Condition, equal
 from exactformer.claims.instance import Observation
 from exactformer.claims.margins import Least, Measured
 from exactformer.claims.statements import Distinct, Statement

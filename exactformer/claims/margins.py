@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from flint import arb, ctx, fmpq
+from flint import arb, fmpq
 
+from exactformer.arithmetic.machine import working_precision
 from exactformer.arithmetic.real import (
     Real,
     enclose,
@@ -32,7 +33,7 @@ def smaller(x: Real, y: Real) -> Real:
     if p is not None and q is not None:
         return x if p <= q else y
     a, b = enclose(x, BITS), enclose(y, BITS)
-    with ctx.workprec(BITS):
+    with working_precision(BITS):
         return x if a <= b else y if b <= a else from_ball(a.min(b))
 
 
@@ -58,7 +59,7 @@ class Least:
                 if ball.rel_accuracy_bits() > KEPT_BITS + 16:
                     break
             self._known = ball.is_finite()
-            with ctx.workprec(BITS):
+            with working_precision(BITS):
                 self._include_ends(ball.lower(), ball.upper())
 
     def _include_ends(self, low: arb, high: arb) -> None:
@@ -80,14 +81,14 @@ class Least:
         if findings["rational"] is not None:
             self.include(Real(fmpq(findings["rational"])))
         if findings["ends"]:
-            with ctx.workprec(BITS):
+            with working_precision(BITS):
                 self._include_ends(*(arb(tuple(end)) for end in findings["ends"]))
 
     def value(self) -> Real | None:
         exact = None if self._rational is None else Real(self._rational)
         if not self._known or self._ends is None:
             return exact if self._known else None
-        with ctx.workprec(BITS):
+        with working_precision(BITS):
             low, high = (end * arb(1, 2.0 ** (1 - KEPT_BITS)) for end in self._ends)
             ball = from_ball(low.union(high))  # That allows for the rounding of the ends.
         return ball if exact is None else smaller(exact, ball)

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import MISSING, fields, is_dataclass
+from fractions import Fraction
 from typing import Any
 
 from exactformer.arithmetic import syntax
@@ -176,6 +177,8 @@ def _spelled(x: Any) -> Any:
             return _term(x)
         except InputError:  # The checker's language has no erf or tanh.
             return syntax.formula(x)
+    if isinstance(x, Fraction):
+        return float(x)
     if isinstance(x, syntax.Formula):
         return x.text
     if is_dataclass(x):
@@ -187,5 +190,5 @@ def _spelled(x: Any) -> Any:
             if field.default is MISSING or part != _spelled(field.default)
         }
     if isinstance(x, Mapping):
-        return [[key, _spelled(part)] for key, part in x.items()]
+        return [[_spelled(key), _spelled(part)] for key, part in x.items()]
     return list(map(_spelled, x)) if isinstance(x, list | tuple) else x

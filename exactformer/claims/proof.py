@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from exactformer.claims.instance import Instance
+from exactformer.claims.memory import Memory, is_spent, used_up
 from exactformer.claims.parameters import Parameter, checked
 from exactformer.claims.results import Expectation
 from exactformer.claims.theorems import Theorem
@@ -63,8 +64,12 @@ class Claim:
                 raise unknown("argument", name, sorted(accepted))
             self._twins.append(Twin(changes, settings_of(self, at or {})))
 
+    @property
+    def _functions(self) -> list[Callable[..., Any]]:
+        return [self._function, *self._models]
+
     def _arguments(self) -> set[str]:
-        functions = [self._function, *self._models, *filter(callable, [self._expect])]
+        functions = [*self._functions, *filter(callable, [self._expect])]
         return {name for function in functions for name in inspect.signature(function).parameters}
 
     def __repr__(self) -> str:
@@ -80,6 +85,8 @@ class Proof:
         self._models: dict[str, Callable[..., Any]] = {}
         self._unused: dict[object, str] = {}
         """Decorators that were never applied, such as a bare `@proof.claim` leaves behind."""
+        self._iterators: list[Iterator[Any]] = []
+        """Those that an earlier build of one of its claims could read."""
         for each, parameter in parameters.items():
             if not isinstance(parameter, Parameter) or each == "model":
                 raise InputError(f"{each} must be an xf.Integer or xf.Rational, not named model")
@@ -184,6 +191,10 @@ def settings_of(claim: Claim, given: Mapping[str, Any]) -> Settings:
 
 
 def instantiate(claim: Claim, arguments: Mapping[str, Any]) -> Instance:
+    for name, iterator in Memory(claim._functions).iterators:
+        if any(iterator is each for each in claim.proof._iterators) and is_spent(iterator):
+            raise used_up(name, iterator)
+        claim.proof._iterators.append(iterator)
     builders = [partial(_built, build, arguments) for build in claim._models]
     if builders and "model" in inspect.signature(claim._function).parameters:
         models = tuple(build() for build in builders)

@@ -8,9 +8,9 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Set
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache, partial
 from importlib import import_module, invalidate_caches
@@ -19,21 +19,25 @@ from typing import Any
 
 import numpy as np
 
-from exactformer.arithmetic.base import Arithmetic
 from exactformer.arithmetic.catalogue import arithmetic_named
-from exactformer.arithmetic.rounding import RoundedArithmetic
 from exactformer.budget import Budget, spending
 from exactformer.claims.conditions import Condition
 from exactformer.claims.domains import Domain
+from exactformer.claims.held import data_held_by
 from exactformer.claims.networks import digest
 from exactformer.claims.proof import Claim, Proof, Settings, instantiate
+from exactformer.claims.revisions import code_digest
 from exactformer.claims.shards import Sweep, Tally
 from exactformer.claims.surroundings import constants_read_by
 from exactformer.errors import InputError, brief
+from exactformer.opened import listening
 from exactformer.sources import PACKAGE, digest_of, files_behind, is_users
 from exactformer.sweeps.checkpoint import Identity, difference
+from exactformer.sweeps.data_files import DataFiles
 
 CODE = "the script, or a module that it imports"
+OBJECTS = "an object that the claim reads"
+"""The first checkpoints lack it."""
 PROBED_DIGITS = 100_000
 is_rebuilding: ContextVar[bool] = ContextVar("rebuilding", default=False)
 
@@ -89,7 +93,8 @@ def identity_of(sweep: Sweep) -> Identity:
     }
     if constants := constants_read_by(statement.input, statement.observe):
         identity["a constant that the claim reads"] = digest_of_values(constants)
-    return identity
+    held = data_held_by([*statement.functions, *statement.domain.listed])
+    return identity | {OBJECTS: digest_of_values(held)}
 
 
 def _diagonal(domain: Domain) -> Iterator[Any]:
@@ -137,12 +142,6 @@ def own_code() -> str:
     return digest_of(files_behind([PACKAGE]))
 
 
-def recipe_for(arithmetic: Arithmetic) -> Callable[[], Arithmetic]:
-    if isinstance(arithmetic, RoundedArithmetic):  # Not every format has a name to be found by.
-        return partial(type(arithmetic), arithmetic.rounding)
-    return partial(arithmetic_named, arithmetic.name)
-
-
 @dataclass(frozen=True, kw_only=True)
 class Job:
     """What a worker is sent of a sweep. Called with a shard, it gives the tally and the time."""
@@ -151,28 +150,33 @@ class Job:
     """Names this one run, so that a worker knows when it has the sweep at hand."""
     origin: Origin
     settings: Settings
-    arithmetic: Callable[[], Arithmetic]
+    arithmetic: str
     budget: Budget
     count: int
     seed: int | None
     identity: Identity
+    lists_files: bool
+    """Whether a tally is to name the data files that the worker has read."""
 
     def __call__(self, shard: range) -> tuple[Tally, float]:
         with _one_at_a_time, spending(self.budget):
-            if self.token not in _at_hand:
-                _at_hand.clear()
-                _at_hand[self.token] = self._rebuilt()
-            start = time.monotonic()
-            return _at_hand[self.token].tally(shard, lambda: None), time.monotonic() - start
+            files = _at_hand[self.token][1] if self.token in _at_hand else DataFiles()
+            with listening(files.note) if self.lists_files else nullcontext():
+                if self.token not in _at_hand:
+                    _at_hand.clear()
+                    _at_hand[self.token] = self._rebuilt(), files
+                start = time.monotonic()
+                tally = _at_hand[self.token][0].tally(shard, lambda: None)
+            return replace(tally, files=files.digests), time.monotonic() - start
 
     def _rebuilt(self) -> Sweep:
         token = is_rebuilding.set(True)
         try:
-            files = files_behind(self.origin.scripts)
-            _forget_modules(set(filter(is_users, files)))
-            instance = instantiate(self.origin.find(), self.settings)
-            sweep = Sweep(instance, self.arithmetic(), self.count, self.seed)
-            identity = sent_identity(digest_of(files), identity_of(sweep))
+            _forget_modules(set(filter(is_users, files_behind(self.origin.scripts))))
+            claim = self.origin.find()
+            instance = instantiate(claim, self.settings)
+            sweep = Sweep(instance, arithmetic_named(self.arithmetic), self.count, self.seed)
+            identity = sent_identity(code_digest(claim.id, self.origin.scripts), identity_of(sweep))
         except (Exception, SystemExit) as error:
             raise InputError(f"a worker could not build it again: {error}") from None
         finally:
@@ -182,9 +186,9 @@ class Job:
         return sweep
 
 
-_at_hand: dict[str, Sweep] = {}
+_at_hand: dict[str, tuple[Sweep, DataFiles]] = {}
 _one_at_a_time = threading.Lock()
-"""A cluster's worker may have threads, and FLINT's precision is shared by them all."""
+"""A cluster's worker may have threads, and they share the sweep at hand."""
 
 
 def sent_identity(code: str, sweep: Identity) -> Identity:

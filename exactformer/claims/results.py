@@ -86,6 +86,8 @@ class Result(Displayed, Outcome):
     departure: Comparison | None
     fault: Fault | None
     """For a counterexample found in floats: "design" if the exact run fails on it too."""
+    warnings: Sequence[str] = ()
+    """Why the statement is probably not what was meant."""
 
     @property
     def surprising(self) -> bool:

@@ -1,6 +1,6 @@
 """The cases of a sweep are numbered. A shard is a range of them, and is judged on its own."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,8 +14,9 @@ from exactformer.claims.instance import Case, Instance, Observation
 from exactformer.claims.judges import Findings, Judge, MarginJudge
 from exactformer.claims.lookups import Screen
 from exactformer.claims.statements import Distinct, Lookup, WithMargins
+from exactformer.doubts import gathering
 from exactformer.engine.runs import Stopped
-from exactformer.errors import InputError, Undecided
+from exactformer.errors import OUT_OF_MEMORY, InputError, Undecided
 from exactformer.fast_paths import recording
 
 FIRST_BATCH = 4
@@ -38,6 +39,8 @@ class Tally:
     ending: Ending = "finished"
     """What the case at `stop` met with, if the shard went no further."""
     reason: str = ""
+    files: Mapping[str, str | None] = field(default_factory=dict, repr=False)
+    """The digests of the data files on which it rests, if those are kept."""
 
 
 @dataclass(frozen=True)
@@ -49,11 +52,12 @@ class Sweep:
     """Of the sample. If there is none, the cases are the domain's first `count`."""
 
     def tally(self, shard: range, interrupt: Interrupt) -> Tally:
-        with recording() as taken:
+        with recording() as taken, gathering() as doubts:
             judge = self.judge()
             stop, ending, reason = self._judged(judge, shard, interrupt)
         judge.fast_paths |= taken
-        return Tally(shard.start, stop, judge.findings(), ending, reason)
+        findings = judge.findings() | {"doubts": doubts.sentences}
+        return Tally(shard.start, stop, findings, ending, reason)
 
     def _judged(
         self, judge: Judge[int], shard: range, interrupt: Interrupt
@@ -69,6 +73,8 @@ class Sweep:
                 stop = index + 1
         except Undecided as question:
             return stop, "undecided", str(question)
+        except MemoryError:
+            return stop, "undecided", OUT_OF_MEMORY
         except Irrational:
             return stop, "irrational", ""
         except (Exception, SystemExit) as error:  # The core runs that case again, to raise it.

@@ -16,12 +16,14 @@ from exactformer.claims import rebuilding
 from exactformer.claims.decide import Plan
 from exactformer.claims.proof import Claim, Settings
 from exactformer.claims.rebuilding import Job, Origin, digest_of_values
+from exactformer.claims.revisions import code_digest
 from exactformer.claims.shards import FIRST_BATCH, GROWTH, Sweep, Tallies, Tally
 from exactformer.claims.statements import Distinct
 from exactformer.errors import InputError, Undecided, brief
-from exactformer.sources import digest_of, files_behind
+from exactformer.opened import listening
 from exactformer.sweeps.checkpoint import Checkpoint
 from exactformer.sweeps.cluster import Cluster
+from exactformer.sweeps.data_files import DataFiles, first_changed, portable
 from exactformer.sweeps.dispatch import Shards, Workers, in_order
 from exactformer.sweeps.processes import Processes
 
@@ -60,7 +62,10 @@ class Resources:
 class Spread:
     """The workers, the checkpoint and the deadline, which all claims of one command share."""
 
-    def __init__(self, resources: Resources, origins: Mapping[Claim, Origin]) -> None:
+    def __init__(
+        self, resources: Resources, origins: Mapping[Claim, Origin], files: DataFiles | None = None
+    ) -> None:
+        """`files` are those that were read while the claims were loaded."""
         if resources.rebuild_claims and rebuilding.is_rebuilding.get():
             raise InputError('the script must call xf.check under if __name__ == "__main__":')
         self._resources, self._origins = resources, origins
@@ -69,8 +74,9 @@ class Spread:
         self._checkpoint: Checkpoint | None = None
         self._opened = ExitStack()
         # Taken at once, while the files are still those that were run.
-        scripts = {each.scripts for each in origins.values() if resources.rebuild_claims}
-        self._code = {each: digest_of(files_behind(each)) for each in scripts}
+        rebuilt = origins.items() if resources.rebuild_claims else ()
+        self._code = {claim: code_digest(claim.id, origin.scripts) for claim, origin in rebuilt}
+        self._files = files or DataFiles()
 
     def __enter__(self) -> Self:
         if self._resources.scheduler is not None:
@@ -101,13 +107,11 @@ class Spread:
             "--sample or --seed": digest_of_values([sample, seed]),
             "--tolerance": digest_of_values([tolerance]),
             "--max-bits or --max-layers": digest_of_values([budget.bits, budget.layers]),
-            rebuilding.CODE: digest_of_values(self._code_of(claim) for claim in grids),
+            rebuilding.CODE: digest_of_values(self._code[claim] for claim in grids),
         }
         checkpoint = Checkpoint(self._resources.checkpoint, command)
         self._checkpoint = self._opened.enter_context(closing(checkpoint))
-
-    def _code_of(self, claim: Claim) -> str:
-        return self._code[self._origins[claim].scripts]
+        self._opened.enter_context(listening(self._files.note))
 
     def plan(self, plan: Plan, claim: Claim, settings: Settings) -> Plan:
         """The plan, for this claim at these settings and for no other."""
@@ -130,11 +134,12 @@ class Spread:
                 token=uuid.uuid4().hex,
                 origin=self._origins[claim],
                 settings=settings,
-                arithmetic=rebuilding.recipe_for(sweep.arithmetic),
+                arithmetic=sweep.arithmetic.name,
                 budget=current_budget(),
                 count=sweep.count,
                 seed=sweep.seed,
-                identity=rebuilding.sent_identity(self._code_of(claim), identity()),
+                identity=rebuilding.sent_identity(self._code[claim], identity()),
+                lists_files=self._checkpoint is not None,
             )
 
         if self._checkpoint is None:
@@ -142,7 +147,10 @@ class Spread:
             return
         place = [list(self._origins).index(claim), settings, sweep.count, sweep.seed]
         name, start = digest_of_values(place)[:32], 0
-        for record in self._checkpoint.records(name, identity()):
+        folder, listed = self._origins[claim].scripts[0].parent, set[str]()
+        for record in self._checkpoint.records(name, identity(), newer=[rebuilding.OBJECTS]):
+            if changed := first_changed(record.get("files", {}), folder):
+                raise self._checkpoint.stale(f"the file {changed}")
             yield Tally(**record)
             start = record["stop"]
         with closing(self._fresh(sweep, start, job)) as tallies:
@@ -150,7 +158,10 @@ class Spread:
                 # What stopped a shard is not saved. It is met again, unless it was the clock.
                 if tally.start < tally.stop:
                     saved = {"start": tally.start, "stop": tally.stop, "findings": tally.findings}
-                    self._checkpoint.save(name, saved)
+                    files = portable({**self._files.digests, **tally.files}, folder)
+                    new = {path: files[path] for path in files.keys() - listed}
+                    self._checkpoint.save(name, saved | {"files": new})
+                    listed.update(new)
                 yield tally
 
     def _fresh(self, sweep: Sweep, start: int, job: Callable[[], Job]) -> Tallies:

@@ -21,6 +21,11 @@ class Statement:
     """Takes a run of each model, and the variables by name."""
     values: Mapping[str, Any]
 
+    @property
+    def functions(self) -> list[Any]:
+        """Those that are called more than once."""
+        return [self.input, self.observe]
+
 
 class ForAll(Statement):
     """`observe` gives conditions, and all of them hold."""

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from exactformer.arithmetic.real import Real
+from exactformer.claims.reach import names_in
 from exactformer.sources import is_users
 
 _NAMESPACES = (Namespace, SimpleNamespace)
@@ -41,14 +42,14 @@ def constants_read_by(*functions: Callable[..., Any] | None) -> list[tuple[str, 
                 read += (around := list(_surroundings(value)))
                 if _may_mutate(value.__code__):
                     assigned.update(name for name, x in around if isinstance(x, _MUTABLE))
-                assigned.update(_names(value.__code__, "STORE_GLOBAL"))
-                assigned.update({*_names(value.__code__, "STORE_DEREF")} & {*_cells(value)})
+                assigned.update(names_in(value.__code__, "STORE_GLOBAL"))
+                assigned.update({*names_in(value.__code__, "STORE_DEREF")} & {*_cells(value)})
     kept = [(name, vars(x) if isinstance(x, _NAMESPACES) else x) for name, x in read]
     return [(name, x) for name, x in kept if name not in assigned and _is_data(x)]
 
 
 def _surroundings(function: FunctionType) -> Iterator[tuple[str, Any]]:
-    for name in _names(function.__code__, "LOAD_GLOBAL"):
+    for name in names_in(function.__code__, "LOAD_GLOBAL"):
         if name in function.__globals__ and not name.startswith("__"):
             yield name, function.__globals__[name]
     yield from _cells(function).items()
@@ -62,13 +63,6 @@ def _cells(function: FunctionType) -> dict[str, Any]:
         with suppress(ValueError):  # It was never assigned.
             found[name] = cell.cell_contents
     return found
-
-
-def _names(code: CodeType, operation: str) -> list[str]:
-    """Sorted, since the order of instructions is not the same in every version of Python."""
-    names = {each.argval for each in dis.get_instructions(code) if each.opname == operation}
-    inner = (_names(each, operation) for each in code.co_consts if isinstance(each, CodeType))
-    return sorted(names.union(*inner))
 
 
 def _may_mutate(code: CodeType) -> bool:

@@ -33,6 +33,10 @@ class Theorem(Statement):
     builders: Sequence[Callable[[], Model]] = ()
     """Its models are built again for each meaning of the symbols."""
 
+    @property
+    def functions(self) -> list[Any]:
+        return [self.reads, *self.builders]
+
 
 def theorem(
     *,

@@ -8,7 +8,7 @@ import typer
 
 from exactformer.budget import Budget
 from exactformer.cli import options as o
-from exactformer.cli.pattern import cycles_of, refuse_to_overwrite
+from exactformer.cli.pattern import cycles_of
 from exactformer.errors import InputError
 
 if TYPE_CHECKING:
@@ -88,9 +88,7 @@ def approximate(
     Outputs(plot=plot, certificates=output)  # A long run should not end on a mistyped path.
     if len(tolerances) > 1 and (output or plot):
         raise InputError("--output and --plot are for one network, so --epsilon takes one value")
-    if pattern:
-        refuse_to_overwrite(pattern, output, plot)
-    cycle = _cycle(pattern, assignments or [], target, dimension)
+    cycle = _cycle(pattern, assignments or [], [output, plot], target, dimension)
     with working("approximate") as advance:
         for done, tolerance in enumerate(tolerances):
             advance(done, len(tolerances))
@@ -114,7 +112,7 @@ def approximate(
 
 
 def _cycle(
-    source: str | None, assignments: list[str], target: str, d: int
+    source: str | None, assignments: list[str], outputs: list[str | None], target: str, d: int
 ) -> tuple["Mask", ...] | None:
     """The patterns in a file, or a named pattern on the target's tokens."""
     from exactformer.approximation.targets import Target
@@ -123,7 +121,7 @@ def _cycle(
         if assignments:
             raise InputError("--set is for a named --pattern")
         return None
-    (_, cycle), *others = islice(cycles_of(source, assignments, Target(target, d).n), 2)
+    (_, cycle), *others = islice(cycles_of(source, assignments, outputs, Target(target, d).n), 2)
     if others:
         raise InputError("a network has one pattern, so each --set takes one value")
     return cycle

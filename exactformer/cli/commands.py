@@ -2,9 +2,11 @@
 
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from functools import partial
 from typing import Any, TypeVar
 
+from exactformer import __version__
 from exactformer.arithmetic.catalogue import arithmetic_named
 from exactformer.bits.precision import Options, Precision, is_about_precision, sweep
 from exactformer.bits.scaling import series_of
@@ -17,6 +19,7 @@ from exactformer.claims.spread import Resources, Spread
 from exactformer.cli import targets
 from exactformer.cli.against import Request, prepare
 from exactformer.cli.outputs import Outputs
+from exactformer.cli.overwriting import apart_from_inputs
 from exactformer.cli.progress import working
 from exactformer.engine.forward import quick_forward
 from exactformer.engine.inputs import embed
@@ -25,18 +28,24 @@ from exactformer.formats.inputs import load_input
 from exactformer.formats.masks import load_pattern, with_pattern
 from exactformer.formats.reader import load
 from exactformer.formats.writer import save
+from exactformer.model.model import Model
+from exactformer.opened import listening
 from exactformer.report.against import show_lengths
 from exactformer.report.as_json import claim_document, dumps, precision_document, series_document
 from exactformer.report.passes import UNDECIDED, describe_pass
 from exactformer.report.terminal import Terminal
 from exactformer.report.text import count
+from exactformer.sweeps.data_files import DataFiles
 
 SURPRISING, UNSETTLED = 1, 3
 T = TypeVar("T")
 
 
-def list_proofs(names: Sequence[str], as_json: bool) -> int:
+def list_proofs(names: Sequence[str], as_json: bool, verbose: bool) -> int:
     proofs = [proof for name in names or targets.bundled_names() for proof in targets.find(name)[0]]
+    if not (as_json or names or verbose):
+        Terminal().overview(proofs)
+        return 0
     if not as_json:
         for proof in proofs:
             Terminal().catalogue(proof)
@@ -71,11 +80,13 @@ def check(
     numbers = arithmetic_named(options["arithmetic"])  # Bad input is refused before any work.
     method, sample, seed, budget = (options[x] for x in ("method", "sample", "seed", "budget"))
     outputs.require_apart_from(resources.checkpoint)
-    if request.reference is None:
-        against, origins = None, targets.origins_of(names)
-        grids = targets.grids(list(origins), assignments)
-    else:
-        against, origins, grids = prepare(request, names, assignments, options)
+    files = DataFiles()
+    with listening(files.note) if resources.checkpoint else nullcontext():
+        if request.reference is None:
+            against, origins = None, targets.origins_of(names)
+            grids = targets.grids(list(origins), assignments)
+        else:
+            against, origins, grids = prepare(request, names, assignments, options)
 
     def each(claim: Claim, grid: Sequence[Settings], progress: Progress) -> Iterator[Result]:
         plan = plan_for(claim, method, sample, seed, progress, options["cross_check"])
@@ -83,11 +94,19 @@ def check(
             result = checked(claim, settings, numbers, spread.plan(plan, claim, settings), budget)
             yield against.explained(result) if against else result
 
-    show = show_lengths if against else Terminal.claim
-    with Spread(resources, origins) as spread:
+    whole_proofs = [] if outputs.verbose or against else targets.whole_proofs(names)
+
+    def show(terminal: Terminal, claim: Claim, results: Sequence[Result]) -> None:
+        if claim.proof in whole_proofs:
+            terminal.briefly(results)
+        else:
+            terminal.heading(claim.proof)
+            (show_lengths if against else Terminal.claim)(terminal, results)
+
+    with Spread(resources, origins, files) as spread:
         spread.resume(grids, numbers, sample, seed, budget, against and against.tolerance)
         try:
-            by_claim = _work_through(grids, each, None if outputs.json else show)
+            by_claim = _work_through(grids, each, show, outputs)
         except KeyboardInterrupt:
             if resources.checkpoint:
                 print("exactformer: interrupted; run it again to go on", file=sys.stderr)
@@ -96,10 +115,13 @@ def check(
     outputs.write_check(results)
     outputs.write_certificates(dict(zip(grids, by_claim, strict=True)))
     if outputs.json:
-        print(dumps({"claims": list(map(claim_document, results))}))
+        print(dumps({"version": __version__, "claims": list(map(claim_document, results))}))
     else:
+        if whole_proofs:
+            Terminal().by_proof(results)
         Terminal().summary(results)
-    return _status(results)
+    warned = options["strict"] and any(result.warnings for result in results)
+    return SURPRISING if warned else _status(results)
 
 
 def precision(
@@ -122,7 +144,8 @@ def precision(
         by_claim = _work_through(
             grids,
             lambda claim, grid, progress: sweep(claim, grid, settings, progress, spread),
-            None if outputs.json else Terminal.precision,
+            _show_precision,
+            outputs,
         )
     outputs.write_precision(by_claim)
     reports = [report for found in by_claim for report in found]
@@ -132,6 +155,11 @@ def precision(
     return _status(reports)
 
 
+def _show_precision(terminal: Terminal, claim: Claim, reports: Sequence[Precision]) -> None:
+    terminal.heading(claim.proof)
+    terminal.precision(reports)
+
+
 def _one_varies(grid: Sequence[Settings]) -> bool:
     return sum(len({settings[name] for settings in grid}) > 1 for name in grid[0]) == 1
 
@@ -139,16 +167,17 @@ def _one_varies(grid: Sequence[Settings]) -> bool:
 def _work_through(
     grids: Mapping[Claim, Sequence[Settings]],
     compute: Callable[[Claim, Sequence[Settings], Progress], Iterator[T]],
-    show: Callable[[Terminal, Sequence[T]], None] | None,
+    show: Callable[[Terminal, Claim, Sequence[T]], None],
+    outputs: Outputs,
 ) -> list[list[T]]:
     """Each claim over its grid, under a progress bar. A claim is shown as soon as it is done."""
-    terminal, by_claim, heading = Terminal(), [], None
+    terminal, by_claim = Terminal(), []
     for claim, grid in grids.items():
         by_claim.append(_with_progress(claim.id, len(grid), partial(compute, claim, grid)))
-        if show:
-            if heading is not claim.proof:
-                terminal.proof(heading := claim.proof)
-            show(terminal, by_claim[-1])
+        if not outputs.json:
+            # The files are still wanted if the reader of a pipe has gone.
+            with suppress(BrokenPipeError) if outputs.paths else nullcontext():
+                show(terminal, claim, by_claim[-1])
     return by_claim
 
 
@@ -189,6 +218,14 @@ def run(
 
 
 def export(target: str, assignments: Sequence[str], output: str) -> int:
+    with apart_from_inputs(output):
+        model = _exported(target, assignments)
+    save(model, output)
+    Terminal().line(f"Wrote {output}: {count(model.depth, 'layer')} of width {model.width}.")
+    return 0
+
+
+def _exported(target: str, assignments: Sequence[str]) -> Model:
     proofs, name = targets.find(target)
     if len(proofs) > 1:
         raise InputError(f"{target}: it has {len(proofs)} proofs, and export needs just one")
@@ -196,7 +233,4 @@ def export(target: str, assignments: Sequence[str], output: str) -> int:
     if any(len(values) > 1 for values in choices.values()):
         raise InputError("export writes one model, so each --set takes one value")
     with located(proofs[0].name):
-        model = model_of(proofs[0], name, {name: value for name, (value,) in choices.items()})
-    save(model, output)
-    Terminal().line(f"Wrote {output}: {count(model.depth, 'layer')} of width {model.width}.")
-    return 0
+        return model_of(proofs[0], name, {name: value for name, (value,) in choices.items()})

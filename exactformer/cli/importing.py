@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from exactformer.cli.options import Output
+from exactformer.cli.overwriting import apart_from_inputs
 from exactformer.errors import located
 
 if TYPE_CHECKING:
@@ -40,7 +41,9 @@ def tracr(weights: Weights, description: Description, output: Output) -> int:
     """A model that Tracr compiled."""
     from exactformer.formats.tracr import load_tracr
 
-    return _write(load_tracr(weights, description), output)
+    with apart_from_inputs(output):
+        model = load_tracr(weights, description)
+    return _write(model, output)
 
 
 @app.command()
@@ -63,7 +66,7 @@ def safetensors(
 
     with located("--epsilon"):
         exact_epsilon = None if epsilon is None else Real(epsilon)
-    with located("--mask"):
+    with apart_from_inputs(output), located("--mask"):
         pattern = load_pattern(mask) if Path(mask).suffix else as_pattern(mask)
     architecture = Architecture(
         heads=heads,
@@ -74,7 +77,8 @@ def safetensors(
         norm=norm,
         final_norm=final_norm,
     )
-    model = load_state_dict(file, architecture)
+    with apart_from_inputs(output):
+        model = load_state_dict(file, architecture)
     names = [layer.name for layer in model.layers]
     final = "a final norm" if "norm" in names else "no final norm"
     return _write(model, output, f", with the mask {mask} and {final}")

@@ -4,16 +4,23 @@ import gc
 import io
 import os
 import sys
-from typing import NoReturn
+import traceback
+from contextlib import suppress
+from typing import Annotated, NoReturn
 
 import typer
 
+from exactformer import __version__
 from exactformer.budget import Budget
 from exactformer.cli import approximate, importing, pattern, train
 from exactformer.cli import options as o
 from exactformer.cli.blame import explain
-from exactformer.errors import Undecided, printable
+from exactformer.cli.new import write_starter
+from exactformer.cli.overwriting import apart_from_inputs
+from exactformer.errors import OUT_OF_MEMORY, Undecided, printable
 from exactformer.fast_paths import CROSS_CHECKS
+
+INTERNAL_ERROR, CLOSED_PIPE = 70, 141
 
 app = typer.Typer(
     help="Check Transformer constructions in exact arithmetic.",
@@ -27,12 +34,33 @@ for module in (approximate, pattern, train):
     app.add_typer(module.app)
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"exactformer {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def new(file: o.NewScript) -> int:
+    """Write a proof script to start from."""
+    return write_starter(file)
+
+
 @app.command("list")
-def list_proofs(targets: o.Targets = None, json: o.Json = False) -> int:
-    """List the bundled proofs, with their claims and parameters."""
+def list_proofs(targets: o.Targets = None, json: o.Json = False, verbose: o.Verbose = False) -> int:
+    """List the bundled proofs, or the claims and parameters of one."""
     from exactformer.cli import commands
 
-    return commands.list_proofs(targets or [], json)
+    return commands.list_proofs(targets or [], json, verbose)
 
 
 @app.command()
@@ -50,6 +78,8 @@ def check(
     csv: o.Csv = None,
     latex: o.Latex = None,
     certificates: o.Certificates = None,
+    verbose: o.Verbose = False,
+    strict: o.Strict = False,
     method: o.Method = "auto",
     sample: o.Sample = None,
     seed: o.Seed = 0,
@@ -65,26 +95,30 @@ def check(
 ) -> int:
     """Check claims, and give each a verdict.
 
-    Exit status: 2 for bad input; else 1 if a verdict is not the expected one; else 3 if something
-    is undecided; else 0.
+    Exit status: 2 for bad input; else 1 if a verdict is not the expected one, or under --strict
+    if there is a warning; else 3 if something is undecided; else 0.
     """
     from exactformer.claims.spread import Resources
     from exactformer.cli import commands, outputs
     from exactformer.cli.against import Request
 
-    return commands.check(
-        targets or [],
-        assignments or [],
-        Request(against, lengths, tolerance),
-        outputs.Outputs(json, html, csv, latex, certificates=certificates),
-        Resources(jobs=jobs, scheduler=scheduler, checkpoint=checkpoint, timeout=timeout),
-        arithmetic=_with_options(arithmetic, accumulator, divide_last),
-        method=method,
-        sample=sample,
-        seed=seed,
-        cross_check=cross_check,
-        budget=Budget(bits=max_bits, inputs=max_inputs, layers=max_layers, branches=max_branches),
-    )
+    with apart_from_inputs(html, csv, latex, certificates):
+        return commands.check(
+            targets or [],
+            assignments or [],
+            Request(against, lengths, tolerance),
+            outputs.Outputs(json, html, csv, latex, certificates=certificates, verbose=verbose),
+            Resources(jobs=jobs, scheduler=scheduler, checkpoint=checkpoint, timeout=timeout),
+            strict=strict,
+            arithmetic=_with_options(arithmetic, accumulator, divide_last),
+            method=method,
+            sample=sample,
+            seed=seed,
+            cross_check=cross_check,
+            budget=Budget(
+                bits=max_bits, inputs=max_inputs, layers=max_layers, branches=max_branches
+            ),
+        )
 
 
 @app.command()
@@ -136,21 +170,22 @@ def precision(
     from exactformer.cli import commands, outputs
     from exactformer.cli.against import Request
 
-    return commands.precision(
-        targets or [],
-        assignments or [],
-        Request(against, lengths, tolerance),
-        outputs.Outputs(json, html, csv, latex, plot),
-        Resources(jobs=jobs, scheduler=scheduler),
-        accumulator=accumulator,
-        divide_last=divide_last,
-        margin=margin,
-        max_width=max_width,
-        method=method,
-        sample=sample,
-        seed=seed,
-        budget=Budget(bits=max_bits, inputs=max_inputs, layers=max_layers),
-    )
+    with apart_from_inputs(html, csv, latex, plot):
+        return commands.precision(
+            targets or [],
+            assignments or [],
+            Request(against, lengths, tolerance),
+            outputs.Outputs(json, html, csv, latex, plot),
+            Resources(jobs=jobs, scheduler=scheduler),
+            accumulator=accumulator,
+            divide_last=divide_last,
+            margin=margin,
+            max_width=max_width,
+            method=method,
+            sample=sample,
+            seed=seed,
+            budget=Budget(bits=max_bits, inputs=max_inputs, layers=max_layers),
+        )
 
 
 def _with_options(arithmetic: str, accumulator: str | None, divide_last: bool) -> str:
@@ -189,10 +224,21 @@ def export(target: o.Exported, output: o.Output, assignments: o.Set = None) -> i
 
 def main() -> NoReturn:
     gc.set_threshold(100_000)  # Exact runs make millions of numbers, and no cycles among them.
+    sys.stdout, sys.stderr = (x or io.StringIO() for x in (sys.stdout, sys.stderr))  # If closed.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    sys.exit(status_of(sys.argv[1:]))
+    try:
+        status = status_of(sys.argv[1:])
+    except Exception:  # A fault of ours, for which the traceback is the report.
+        traceback.print_exc()
+        status = INTERNAL_ERROR
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:  # Python would try again at exit, and complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    sys.exit(status)
 
 
 def status_of(arguments: list[str]) -> int:
@@ -204,19 +250,26 @@ def status_of(arguments: list[str]) -> int:
         return _fail(getattr(error, "format_message", error.__str__)(), 2)
     except Undecided as question:
         return _fail(f"undecided: {question}", 3)
+    except MemoryError:
+        return _fail(f"undecided: {OUT_OF_MEMORY}", 3)
     except (KeyboardInterrupt, typer.Abort):
         return _fail("interrupted", 130)
-    except BrokenPipeError:  # The reader has all that it wants. Python would complain at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
     except (Exception, SystemExit) as error:
+        # Typer turns a closed pipe into an exit.
+        if isinstance(
+            error.__context__ if isinstance(error, SystemExit) else error, BrokenPipeError
+        ):
+            return CLOSED_PIPE
         message = explain(error)
-        if message is None:  # A fault of ours, for which the traceback is the report.
+        if message is None and isinstance(error, OSError):
+            message = f"{error.filename or 'cannot write the output'}: {error.strerror}"
+        if message is None:
             raise
         return _fail(message, 2)
     return status
 
 
 def _fail(message: str, status: int) -> int:
-    print("exactformer:", printable(" ".join(message.splitlines())), file=sys.stderr)
+    with suppress(OSError):
+        print("exactformer:", printable(" ".join(message.splitlines())), file=sys.stderr)
     return status

@@ -32,8 +32,8 @@ Arithmetic = Annotated[
     _option(
         "--arithmetic",
         "NAME",
-        "exact, ball:BITS, float64, float32, float16, bfloat16, e4m3, e5m2, float:BITS, "
-        "fixed:BITS, mpmath:BITS, numpy:float64 or numpy:float32.",
+        "exact, ball:BITS, float64, float32, float16, bfloat16 (or fp64, fp32, fp16, bf16), "
+        "e4m3, e5m2, float:BITS, fixed:BITS, mpmath:BITS, numpy:float64 or numpy:float32.",
     ),
 ]
 Against = Annotated[
@@ -48,6 +48,9 @@ Accumulator = Annotated[str | None, _option("--accumulator", "FORMAT", "A wider 
 DivideLast = Annotated[bool, _option("--divide-last", None, "Divide softmax after the sum.")]
 
 Json = Annotated[bool, _option("--json", None, "Print JSON, with every number in full.")]
+Verbose = Annotated[bool, _option("--verbose -v", None, "Show everything in full.")]
+Strict = Annotated[bool, _option("--strict", None, "Exit with status 1 if there is a warning.")]
+NewScript = Annotated[str, _argument("FILE.py", "A file that does not exist yet.")]
 Html = Annotated[str | None, _option("--html", "FILE", "Also write a self-contained page.")]
 Csv = Annotated[str | None, _option("--csv", "FILE", "Also write a CSV table.")]
 Latex = Annotated[str | None, _option("--latex", "FILE", "Also write a LaTeX table.")]

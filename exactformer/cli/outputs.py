@@ -28,10 +28,11 @@ class Outputs:
     latex: str | None = None
     plot: str | None = None
     certificates: str | None = None
+    verbose: bool = False
 
     def __post_init__(self) -> None:
         """A long run should not end on a mistyped path."""
-        paths = self._paths
+        paths = self.paths
         for path in paths:
             if Path(path).is_dir() or not Path(path).parent.is_dir():
                 raise InputError(
@@ -45,11 +46,11 @@ class Outputs:
             )
 
     def require_apart_from(self, checkpoint: str | os.PathLike[str] | None) -> None:
-        if checkpoint and Path(checkpoint).resolve() in {Path(x).resolve() for x in self._paths}:
+        if checkpoint and Path(checkpoint).resolve() in {Path(x).resolve() for x in self.paths}:
             raise InputError(f"{checkpoint}: a report would be written over the checkpoint")
 
     @property
-    def _paths(self) -> list[str]:
+    def paths(self) -> list[str]:
         given = self.html, self.csv, self.latex, self.plot, self.certificates
         return [path for path in given if path is not None]
 

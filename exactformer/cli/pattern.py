@@ -3,13 +3,14 @@
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import product
-from os.path import isfile, samefile
+from os.path import isfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import typer
 
 from exactformer.cli import options as o
+from exactformer.cli.overwriting import apart_from_inputs
 from exactformer.errors import InputError, located, printable, unknown
 
 if TYPE_CHECKING:
@@ -71,10 +72,9 @@ def pattern(
     from exactformer.report.terminal import Terminal
 
     Outputs(html=html, plot=plot)  # It refuses a path that cannot be written.
-    refuse_to_overwrite(source, html, plot)
     budget = MAX_BRANCHES if max_branches is None else max_branches
     results: list[report.Subject] = []
-    for parameters, cycle in cycles_of(source, assignments or []):
+    for parameters, cycle in cycles_of(source, assignments or [], [html, plot]):
         if results and (html or plot):
             raise InputError("--html and --plot show one pattern; give each parameter one value")
         with located(name_of(source)):
@@ -99,7 +99,10 @@ def pattern(
 
 
 def cycles_of(
-    source: str, assignments: Sequence[str], length: int = DEFAULT_LENGTH
+    source: str,
+    assignments: Sequence[str],
+    outputs: Sequence[str | None],
+    length: int = DEFAULT_LENGTH,
 ) -> Iterator[Setting]:
     """A file's patterns, or a named pattern at each setting, with n = `length` unless it is set."""
     from exactformer.formats.masks import load_cycle
@@ -113,13 +116,9 @@ def cycles_of(
     elif assignments:
         raise InputError(f"--set is for a named pattern, and {name_of(source)} is a file")
     else:
-        yield {}, load_cycle(source, note)
-
-
-def refuse_to_overwrite(source: str, *outputs: str | None) -> None:
-    for path in outputs:
-        if path and isfile(path) and isfile(source) and samefile(path, source):
-            raise InputError(f"{path}: it holds the pattern, so it is not written over")
+        with apart_from_inputs(*outputs):
+            cycle = load_cycle(source, note)
+        yield {}, cycle
 
 
 def _named(name: str, assignments: Sequence[str], length: int) -> Iterator[Setting]:

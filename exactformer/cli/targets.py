@@ -46,8 +46,17 @@ def find(target: str) -> tuple[list[Proof], str | None]:
         )
     name, _, part = target.partition("/")
     if name not in bundled_names():
+        for script_name in (target, name):
+            if Path(f"{script_name}.py").is_file():
+                raise InputError(f"unknown proof {brief(name)}; did you mean {script_name}.py?")
         raise InputError(f"{unknown('proof', name, bundled_names())}, or give a script's path")
     return [import_module(f"{proofs.__name__}.{name.replace('-', '_')}").proof], part or None
+
+
+def whole_proofs(targets: Sequence[str]) -> list[Proof]:
+    """The bundled proofs that are asked for as a whole."""
+    names = bundled_names()
+    return [find(name)[0][0] for name in names if not targets or name in targets]
 
 
 def run_script(path: Path, name: str) -> dict[str, Any]:

@@ -21,6 +21,8 @@ class AttentionMap:
     columns: Sequence[int]
     exact: Sequence[Sequence[float]]
     found: Sequence[Sequence[float]]
+    all_rows: int
+    all_columns: int
 
 
 def attention_map(
@@ -40,8 +42,10 @@ def attention_map(
             return [nan] * len(columns)
         return [float(enclose(read[j], 64)) if j in read else 0.0 for j in columns]
 
-    maps = ([weights(trace, i) for i in rows] for trace in (exact, found))
-    return AttentionMap(exact.model.layers[depth - 1].name, head, row, rows, columns, *maps)
+    exact_map, found_map = ([weights(trace, i) for i in rows] for trace in (exact, found))
+    sizes = len(exact.steps[0].rows), len(exact.steps[depth].heads[head].readable)
+    name = exact.model.layers[depth - 1].name
+    return AttentionMap(name, head, row, rows, columns, exact_map, found_map, *sizes)
 
 
 def _nearest(rows: Sequence[int], centres: Sequence[int]) -> list[int]:

@@ -17,6 +17,7 @@ from exactformer.errors import InputError, brief, located
 from exactformer.model.layers import Vector
 from exactformer.model.model import Model, Token, as_token
 from exactformer.model.positions import position_vectors
+from exactformer.values import unpacked
 
 Input = Sequence[Token] | Sequence[Vector]
 _LISTS = {list, tuple}
@@ -25,22 +26,30 @@ _LISTS = {list, tuple}
 def as_input(model: Model, given: Any) -> Input:
     """One input as the model takes it: tokens if it has an embedding, or else rows of numbers."""
     wanted = "tokens" if model.embedding else f"rows of {model.width} numbers"
-    if not isinstance(given, list | tuple | range | np.ndarray) or not len(given[:1]):
+    if not (isinstance(given, list | tuple | range) or _is_array(given)) or not len(given[:1]):
         raise InputError(f"an input is a non-empty list of {wanted}, not {brief(given)}")
     _require_length(model, model.first_input_row + len(given[: MAX_NUMBERS + 1]))
     if model.embedding:
-        return [as_token(token) for token in given]
+        return [as_token(token) for token in unpacked(given)]
     rows = []
     for index, row in enumerate(given):
         with located(f"row {index}"):
-            if not isinstance(row, list | tuple | np.ndarray) or len(row) != model.width:
+            if not (isinstance(row, list | tuple) or _is_array(row)) or len(row) != model.width:
                 raise InputError(f"expected {model.width} numbers, not {brief(row)}")
-            rows.append(tuple(map(_array_entry if isinstance(row, np.ndarray) else Real, row)))
+            rows.append(tuple(map(_array_entry if _is_array(row) else Real, row)))
     return rows
 
 
+def _is_array(given: Any) -> bool:
+    """NumPy's, PyTorch's or JAX's."""
+    return hasattr(given, "tolist") and getattr(given, "ndim", 0) > 0
+
+
 def _array_entry(entry: Any) -> Real:
-    return binary_value(entry) if isinstance(entry, np.floating) else Real(entry)
+    if isinstance(entry, np.floating):
+        return binary_value(entry)
+    listed = unpacked(entry)
+    return binary_value(listed) if listed is not entry and type(listed) is float else Real(listed)
 
 
 def _require_length(model: Model, length: int) -> None:

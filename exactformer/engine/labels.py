@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from threading import get_ident
 
 import numpy as np
 
 from exactformer.arithmetic.base import Arithmetic, Array, Indices, OutOfRange
 from exactformer.arithmetic.floatballs import FLOAT_BALLS
+from exactformer.arithmetic.machine import floats_are_ieee
 from exactformer.arithmetic.remembering import Remembering
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.budget import Budget, current_budget
@@ -67,14 +69,16 @@ def _passes(
     if arithmetic is EXACT and not model.has_family:
         # A hardmax only moves numbers, so that there may be few. And it ties, which floats miss.
         if model.only_hardmax:
-            table = _table_for(model, current_budget())
+            table = _table_for(model, current_budget(), get_ident())
             yield table.arithmetic, partial(_in_table, table, model, only_row)
-        yield FLOAT_BALLS, partial(_in_floats, pruned(model), only_row)
+        if floats_are_ieee():
+            yield FLOAT_BALLS, partial(_in_floats, pruned(model), only_row)
     yield arithmetic, lambda batch: quick_forward(model, batch, arithmetic, only_row)
 
 
 @lru_cache(maxsize=2)
-def _table_for(model: Model, budget: Budget) -> Algebra:
+def _table_for(model: Model, budget: Budget, thread: int) -> Algebra:
+    """Using a table changes it, so each thread has its own."""
     return Algebra(Remembering(EXACT), order="F")
 
 

@@ -14,6 +14,7 @@ from exactformer.engine.forward import Trace, forward_in
 from exactformer.engine.inputs import Batch
 from exactformer.engine.layers import Step
 from exactformer.engine.linear import Algebra
+from exactformer.engine.readings import Row
 from exactformer.engine.run import Run
 from exactformer.model.layers import Affine, Vector
 from exactformer.model.model import Model
@@ -91,7 +92,7 @@ class _Shared:
 
 def _line(lanes: Lanes, elements: Array, row: int) -> Sequence[Real | Vector]:
     entries = list(map(lanes.values, elements[row]))
-    return entries[0] if len(entries) == 1 else list(zip(*entries, strict=True))
+    return entries[0] if len(entries) == 1 else list(map(Row, zip(*entries, strict=True)))
 
 
 class _LaneRun(Run):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
-from typing import Any, TypeVar, overload
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,10 +14,12 @@ from exactformer.arithmetic.base import Array, Indices, Mask, Value
 from exactformer.arithmetic.catalogue import arithmetic_named
 from exactformer.arithmetic.real import ZERO, Real
 from exactformer.displayed import Displayed
+from exactformer.doubts import EXACT_RUN, doubt_caller
 from exactformer.engine.attention import Block, HeadTrace
 from exactformer.engine.forward import Trace, quick_forward
 from exactformer.engine.inputs import as_input, embed
 from exactformer.engine.layers import Step
+from exactformer.engine.readings import ByRow, Row, RowSet
 from exactformer.engine.weighting import Ranking
 from exactformer.errors import InputError, Undecided, brief, unknown
 from exactformer.model.activations import Piecewise
@@ -26,6 +28,10 @@ from exactformer.model.model import Model, Readout, Token
 from exactformer.model.network import Network, as_model
 
 T = TypeVar("T")
+_IGNORES_THE_CHECK = (
+    "this xf.run is exact, though the check is not; pass arithmetic=run.arithmetic, "
+    'or arithmetic="exact" if that is meant'
+)
 
 
 class NoAnswer(Exception):
@@ -37,33 +43,10 @@ class Tie:
     labels: tuple[Token, ...]
 
 
-class ByRow(Sequence[T]):
-    """A list with an entry for each row. An entry is computed, and may fail, only if it is read."""
-
-    def __init__(self, length: int, entry: Callable[[int], T]) -> None:
-        self._rows, self._entry = range(length), entry
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    @overload
-    def __getitem__(self, index: int) -> T: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[T]: ...
-    def __getitem__(self, index: int | slice) -> T | list[T]:
-        if isinstance(index, slice):
-            return list(map(self._entry, self._rows[index]))
-        return self._entry(self._rows[index])
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Sequence) and self[:] == list(other)
-
-    def __repr__(self) -> str:
-        return repr(self[:])
-
-
 class Run(Displayed):
     """A forward pass on one input. `run["name"]` or `run[0]` is the stage after that layer."""
+
+    _label_was_read = False
 
     def __init__(self, trace: Trace, index: int) -> None:
         if trace.undecided[index]:
@@ -80,6 +63,11 @@ class Run(Displayed):
         return Stage(self, self._trace.steps[names.index(str(layer)) + 1])
 
     @property
+    def arithmetic(self) -> str:
+        """The name to pass on to a further `xf.run`."""
+        return self._trace.arithmetic.name
+
+    @property
     def input(self) -> Stage:
         """The embedded input, with its positions added."""
         return Stage(self, self._trace.steps[0])
@@ -91,11 +79,13 @@ class Run(Displayed):
     @property
     def label(self) -> Token | Real:
         """The model's answer: what the readout gives in its row."""
-        return self._label(self._row(_readout_of(self._model).at))
+        self._label_was_read = True
+        return self._answer(self._row(_readout_of(self._model).at))
 
     @property
     def labels(self) -> Sequence[Token | Real]:
         """What the readout gives for each token of the input. The BOS has no entry."""
+        self._label_was_read = True
         return self._without_bos(self._label)
 
     @property
@@ -107,6 +97,9 @@ class Run(Displayed):
     def _without_bos(self, entry: Callable[[int], T]) -> Sequence[T]:
         first = self._model.first_input_row
         return ByRow(self._length - first, lambda index: entry(first + index))
+
+    def _answer(self, row: int) -> Token | Real:
+        return self._label(row)
 
     def _label(self, row: int) -> Token | Real:
         found = self._decoded(_place(self._trace.steps[-1].rows, row))
@@ -149,11 +142,11 @@ class Run(Displayed):
             number = self._number(elements[source])
             for target, weight in form.weight[source].items():
                 totals[target] += weight * number
-        return totals[0] if len(totals) == 1 else tuple(totals)
+        return totals[0] if len(totals) == 1 else Row(totals)
 
     def _vectors(self, array: Array, rows: Indices) -> Sequence[Vector]:
         mine = array[self._index]
-        return ByRow(self._length, lambda row: tuple(map(self._number, mine[_place(rows, row)])))
+        return ByRow(self._length, lambda row: Row(map(self._number, mine[_place(rows, row)])))
 
 
 class Stage(Displayed):
@@ -211,7 +204,7 @@ class Stage(Displayed):
     def values(self, head: int = 0) -> Sequence[Vector]:
         """The value that each row offers to the head. A prefix comes last, as rows −P to −1."""
         values = self._head(head).values[self._run._index]
-        return ByRow(len(values), lambda row: tuple(map(self._run._number, values[row])))
+        return ByRow(len(values), lambda row: Row(map(self._run._number, values[row])))
 
     def results(self, head: int = 0) -> Sequence[Vector]:
         """Each row's weighted sum of values, before the head's output matrix."""
@@ -220,12 +213,12 @@ class Stage(Displayed):
     def _ranked(self, row: int, head: int, mask: Callable[[Block], Mask]) -> set[int]:
         reads, block, at = self._block(row, head)
         if block is None:
-            return set()
+            return RowSet((), self._head(head).readable)
         if block.ranking.nan[at]:
             raise NoAnswer(f"a score in row {row} is NaN")
         if block.ranking.unknown[at]:
             raise too_close(self._run._trace, f"the scores of row {row}")
-        return set(reads[mask(block)[at]].tolist())
+        return RowSet(reads[mask(block)[at]].tolist(), self._head(head).readable)
 
     def _head(self, head: int) -> HeadTrace:
         if not 0 <= head < len(self._step.heads):
@@ -241,8 +234,14 @@ class Stage(Displayed):
         return dict(zip(reads.tolist(), map(self._run._number, elements), strict=True))
 
 
-def run(model: Model | Network, input: Any, *, arithmetic: str = "exact") -> Run:
-    """One forward pass on a list of tokens, or of rows of numbers if there is no embedding."""
+def run(model: Model | Network, input: Any, *, arithmetic: str | None = None) -> Run:
+    """One forward pass on a list of tokens, or of rows of numbers if there is no embedding.
+
+    It is exact by default, even inside a check in another arithmetic.
+    """
+    if arithmetic is None:
+        arithmetic = "exact"
+        doubt_caller(EXACT_RUN, lambda: _IGNORES_THE_CHECK)
     built = as_model(model)
     batch = embed(built, [as_input(built, input)])
     return Run(quick_forward(built, batch, arithmetic_named(arithmetic)), 0)

@@ -97,9 +97,10 @@ class _LabelsFirst(Run):
         return self._trace if name == "_trace" else self._index
 
     @property
-    def label(self) -> Token | Real:
-        assert self._model.readout is not None
-        row = self._row(self._model.readout.at)
+    def arithmetic(self) -> str:
+        return EXACT.name
+
+    def _answer(self, row: int) -> Token | Real:
         return self._named(self._runs.labels(row).chosen[self._place, 0], row)
 
     def _label(self, row: int) -> Token | Real:

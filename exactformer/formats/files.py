@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from exactformer.arithmetic.real import Real
 from exactformer.errors import InputError, brief
+from exactformer.model.model import Token, as_token
+from exactformer.values import copied
 
 MAX_INTEGER_DIGITS = 4000  # Python's int refuses a few more.
 MAX_FILE_BYTES = 1 << 28
@@ -26,8 +27,9 @@ class Numeral:
         return self.text
 
 
-def as_number(value: Any) -> Real:
-    return Real(value.text if isinstance(value, Numeral) else value)
+def stored_token(data: Any) -> Token:
+    """A decimal names the float nearest to it, as it does in Python."""
+    return as_token(copied(data, lambda x: float(x.text) if isinstance(x, Numeral) else x))
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:
@@ -92,7 +94,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def json_text(value: Any, indent: str = "") -> str:
     """Indented JSON in which a short list, such as a matrix's row, stays on one line."""
-    flat = json.dumps(value, ensure_ascii=False)
+    flat = json.dumps(value, ensure_ascii=False, default=float)
     items = value.values() if isinstance(value, dict) else value
     if not isinstance(value, dict | list) or len(flat) + len(indent) <= 88:
         return flat

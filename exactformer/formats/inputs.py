@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from exactformer.engine.inputs import Input, as_input
 from exactformer.errors import brief, located
 from exactformer.formats.nodes import Node
-from exactformer.formats.numerals import number_sheet, numbers_of, require_width, stored_number
+from exactformer.formats.numerals import number_sheet, numbers_of, require_width
 from exactformer.formats.saved import Text, name_of, read_saved
 from exactformer.formats.sheets import Line, counts_columns
 from exactformer.formats.tokens import Vocabulary
@@ -28,7 +28,7 @@ def _from_document(document: Node, model: Model) -> Input:
         vocabulary = Vocabulary(model.embedding)
         return [item.convert(vocabulary.stored) for item in document.items()]
     rows = (row.items(model.width) for row in document.items())
-    return [tuple(entry.convert(stored_number) for entry in row) for row in rows]
+    return [tuple(entry.number() for entry in row) for row in rows]
 
 
 def _from_text(text: str, model: Model) -> Input:

@@ -9,11 +9,11 @@ import numpy as np
 
 from exactformer.arithmetic.real import Real, rational
 from exactformer.errors import InputError, brief, located
-from exactformer.formats.nodes import Node
-from exactformer.formats.numerals import number_sheet, numbers_of, require_width, stored_number
+from exactformer.formats.nodes import Ledger, Node
+from exactformer.formats.numerals import number_sheet, numbers_of, require_width
 from exactformer.formats.plain_masks import plain_mask
 from exactformer.formats.saved import Document, Text, name_of, read_saved
-from exactformer.formats.sheets import Line, counts_columns
+from exactformer.formats.sheets import Line, Sheet, counts_columns, split
 from exactformer.model.layers import Attention, Family, Layer
 from exactformer.model.model import Model
 from exactformer.model.patterns import Pattern, as_pattern
@@ -82,7 +82,8 @@ def _mask(saved: Text | Document, note: Note | None) -> Mask:
 
 
 def _from_text(text: str, allow_words: bool) -> tuple[Matrix, bool]:
-    header, sheet = number_sheet(text)
+    named = _without_names(text)
+    header, sheet = (None, named) if named else number_sheet(text)
     if header and set(header.cells) <= {"0", "1"}:
         raise header.error("it could be a header, or a row without its first cell; use JSON")
     first, *rest = sheet.lines
@@ -106,6 +107,28 @@ def _from_text(text: str, allow_words: bool) -> tuple[Matrix, bool]:
             bits |= {cell: _bit(number, cell) for number, cell in zip(row, line.cells, strict=True)}
     rows = b"".join(bytes(map(bits.__getitem__, line.cells)) for line in sheet.lines)
     return np.frombuffer(rows, bool).reshape(size, size), in_words
+
+
+def _without_names(text: str) -> Sheet | None:
+    """The entries, if a header names the columns and each row starts with the name of one."""
+    sheet = split(text)
+    header, *rows = sheet.lines
+    names, columns = [row.cells[0] for row in rows], header.cells[-len(rows) :]
+    square = {len(row.cells) for row in rows} == {len(rows) + 1}
+    if not square or len(header.cells) - len(rows) not in (0, 1) or all(map(_is_entry, names)):
+        return None
+    if names != list(columns):
+        if all(name.isdecimal() for name in names):  # An index, which is read as in any sheet.
+            return None
+        raise header.error(
+            f"the columns are {brief(columns)}, but the rows are {brief(names)}; "
+            "give both the same names, in the same order"
+        )
+    return replace(sheet, lines=[Line(row.number, row.cells[1:]) for row in rows])
+
+
+def _is_entry(cell: str) -> bool:
+    return cell.lower() in ("0", "1", "0.0", "1.0", "true", "false")
 
 
 def _as_numerals(line: Line, in_words: bool) -> Line:
@@ -134,7 +157,7 @@ def _from_rows(document: Document, allow_words: bool) -> tuple[Matrix, bool]:
 
 def _stored_bit(value: Any) -> bool:
     _refuse_words(str(value))
-    return _bit(stored_number(value), value)
+    return _bit(Ledger().number(value), value)
 
 
 def _refuse_words(text: str) -> None:

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from exactformer.arithmetic.real import Real, terms_of
+import numpy as np
+
+from exactformer.arithmetic.real import Real, binary_value, terms_of
 from exactformer.arithmetic.syntax import parse
 from exactformer.arithmetic.terms import size
 from exactformer.arithmetic.work import Meter
@@ -35,6 +37,9 @@ class Ledger:
     sides: int = 0
 
     def number(self, data: Any) -> Real:
+        """An entry of JSON is what its digits say, and one of an array is its binary value."""
+        if isinstance(data, float | np.floating):
+            return binary_value(data)
         written = data.text if isinstance(data, Numeral) else data
         if type(written) not in (str, int):
             return Real(written)

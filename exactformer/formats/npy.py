@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from exactformer.arithmetic.machine import require_unflushed
 from exactformer.errors import InputError, brief
 
 MAGIC = b"\x93NUMPY"
 _HEADER_READERS = {
     (1, 0): np.lib.format.read_array_header_1_0,
     (2, 0): np.lib.format.read_array_header_2_0,
+    (3, 0): np.lib.format.read_array_header_2_0,  # It differs only in the names of fields.
 }
 
 
@@ -34,7 +36,10 @@ def parse_npy(data: bytes) -> Any:
         )
     if dtype.kind == "U" and np.frombuffer(body, f"{dtype.byteorder}u4").max() > 0x10FFFF:
         raise InputError("its strings are not Unicode")
-    return np.frombuffer(body, dtype).reshape(shape, order="F" if by_column else "C").tolist()
+    array = np.frombuffer(body, dtype).reshape(shape, order="F" if by_column else "C")
+    if dtype.kind == "f":
+        require_unflushed(array)
+    return array.tolist()
 
 
 def _header(stream: io.BytesIO) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:

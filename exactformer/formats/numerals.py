@@ -2,13 +2,10 @@
 
 import re
 from collections.abc import Collection, Sequence
-from typing import Any
 
-import numpy as np
-
-from exactformer.arithmetic.real import Real, binary_value
+from exactformer.arithmetic.syntax import spelled
 from exactformer.errors import InputError, brief, located
-from exactformer.formats.files import as_number
+from exactformer.formats.nodes import Ledger
 from exactformer.formats.sheets import Line, Sheet, split, without_index
 from exactformer.model.layers import Vector
 
@@ -19,6 +16,11 @@ _NOT_NAMES = {
     "pi", "π", "nan", "nat", "na", "n.a.", "null", "none", "missing",
     "inf", "infinity", "true", "false",
 }  # fmt: skip
+_MONTH_AND_NUMBER = re.compile(
+    r"(jan|ene|gen|f[eé][bv]|m[aä]r|mrz|a[pbv]r|ma[yig]|mei|ju[nli]|giu|lug|aug|ao[uû]|ago|se[pt]"
+    r"|o[ckt]t|nov|d[eéi][cz])[^\W\d_]*\.?[-. ][0-9]+",
+    re.IGNORECASE,
+)
 # The grammar of numbers would read each of these, though it is unlikely to be a formula.
 _LOOKALIKES = {
     "a date": re.compile(r"[0-9]+([-/])[0-9]+\1[0-9]+|[0-9]+-[0-9]+"),
@@ -30,8 +32,15 @@ _LOOKALIKES = {
 def number_sheet(text: str, names: Collection[str] = ()) -> tuple[Line | None, Sheet]:
     """The header, if there is one, and the lines below it, without comments or an index."""
     sheet = split(re.sub(r"(?m)^#(?: (.*))?$", lambda found: _uncommented(found[1], names), text))
+    _refuse_empty_column(sheet.lines)
     indexed = without_index(sheet.lines, names)
     first, *rest = indexed or sheet.lines
+    for cell in first.cells:
+        if _MONTH_AND_NUMBER.fullmatch(cell) and cell.casefold() not in names:
+            raise first.error(
+                f"{brief(cell)} could be a heading, or a number that a spreadsheet turned into a "
+                "date; rename it, or write the number again"
+            )
     if not indexed and not all(_is_name(cell) for cell in first.cells):
         return None, sheet
     if not rest:
@@ -44,6 +53,12 @@ def number_sheet(text: str, names: Collection[str] = ()) -> tuple[Line | None, S
     return first, Sheet(sheet.delimiter, rest)
 
 
+def _refuse_empty_column(lines: Sequence[Line]) -> None:
+    for column in range(min(len(line.cells) for line in lines)):
+        if len(lines) > 1 and not any(line.cells[column] for line in lines):
+            raise lines[0].error(f"column {column + 1} is empty; delete it, or fill it in")
+
+
 def _uncommented(comment: str | None, names: Collection[str]) -> str:
     """NumPy writes a header as a comment, and it may give the columns another order."""
     words = re.findall(r"[^\s,;]+", (comment or "").casefold())
@@ -53,15 +68,9 @@ def _uncommented(comment: str | None, names: Collection[str]) -> str:
 def _is_name(cell: str) -> bool:
     if cell[:1].isnumeric():  # Such as ½, which counts as a word character.
         return False
-    return bool(_NAME.fullmatch(cell)) and cell.casefold() not in _NOT_NAMES and not _reads(cell)
-
-
-def _reads(cell: str) -> bool:
-    try:
-        Real(cell)
-    except InputError:
-        return False
-    return True
+    return (
+        bool(_NAME.fullmatch(cell)) and cell.casefold() not in _NOT_NAMES and spelled(cell) is None
+    )
 
 
 def numbers_of(sheet: Sheet) -> list[Vector]:
@@ -74,37 +83,33 @@ def numbers_of(sheet: Sheet) -> list[Vector]:
     # Semicolons are the custom where a point separates thousands, so there it proves nothing.
     if not marks and sheet.delimiter != ";":
         marks = {"."}
-    return [_row(line, marks) for line in sheet.lines]
+    ledger = Ledger()
+    return [_row(line, marks, ledger) for line in sheet.lines]
 
 
-def _row(line: Line, decimal_marks: set[str]) -> Vector:
+def _row(line: Line, decimal_marks: set[str], ledger: Ledger) -> Vector:
     row = []
     for column, cell in enumerate(line.cells, 1):
         with located(f"line {line.number}, cell {column}"):
-            row.append(_number(cell, decimal_marks))
+            row.append(ledger.number(_numeral(cell, decimal_marks)))
     return tuple(row)
 
 
-def _number(cell: str, decimal_marks: set[str]) -> Real:
+def _numeral(cell: str, decimal_marks: set[str]) -> str:
     if not cell:
         raise InputError("it is empty; write 0 if that is meant")
     for meaning, shape in _LOOKALIKES.items():
         if shape.fullmatch(cell):
             raise InputError(f"{brief(cell)} could be a formula or {meaning}; write its value")
     if not (decimal := _DECIMAL.fullmatch(cell)):
-        return Real(cell)
+        return cell
     mark = decimal[1]
     if _MAYBE_THOUSANDS.fullmatch(cell) and decimal_marks != {mark}:
         raise InputError(
             f"in {cell!r} the {mark!r} could mark decimals or thousands; "
             f"write {cell.replace(',', '.')}0 or {cell.replace(mark, '')}"
         )
-    return Real(cell.replace(",", "."))
-
-
-def stored_number(value: Any) -> Real:
-    """An entry of JSON, which is what its digits say, or of an array, which is its binary value."""
-    return binary_value(value) if isinstance(value, float | np.floating) else as_number(value)
+    return cell.replace(",", ".")
 
 
 def require_width(lines: Sequence[Line], width: int, why: str) -> None:

@@ -1,6 +1,7 @@
 """Reading a live PyTorch module. Whatever could make it compute something else is refused."""
 
 from collections.abc import Mapping
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,14 @@ from exactformer.model.model import Model
 from exactformer.model.norms import Norm
 from exactformer.model.patterns import Pattern, as_pattern
 
-_HARMLESS_OVERRIDES = ("__init__", "__repr__", "extra_repr", "reset_parameters")
+_HARMLESS_OVERRIDES = (
+    "__init__",
+    "__repr__",
+    "extra_repr",
+    "reset_parameters",
+    "_reset_parameters",
+)
+_TENSORS = ("weight", "bias", "in_proj_weight", "in_proj_bias")
 
 
 def import_torch() -> Any:
@@ -65,6 +73,8 @@ def _require(module: Any, *kinds: type) -> None:
     for method in (method for owner in owners for method in vars(owner)):
         if callable(getattr(kind, method, None)) and method not in _HARMLESS_OVERRIDES:
             raise InputError(f"a {name} with its own {method} cannot be carried over")
+    for computed in (x for x in _TENSORS if isinstance(getattr(type(module), x, None), property)):
+        raise InputError(f"a {name} that computes its {computed} cannot be carried over")
 
 
 def _refuse_hooks(module: Any) -> None:
@@ -94,7 +104,9 @@ def _array(tensor: Any) -> Any:
     if not plain or tensor.is_meta or tensor.is_quantized:
         raise InputError("only a plain dense tensor with values can be carried over")
     tensor = tensor.detach().cpu()
-    return (tensor.double() if tensor.is_floating_point() else tensor).numpy()
+    if tensor.is_floating_point() and tensor.dtype not in (torch.float64, torch.float16):
+        tensor = tensor.float()  # NumPy lacks bfloat16 and the 8-bit floats.
+    return tensor.numpy()
 
 
 def _pattern(mask: Any) -> Pattern:
@@ -171,9 +183,14 @@ def _norm(norm: Any, width: int) -> Norm:
     _require(norm, nn.LayerNorm, nn.RMSNorm)
     if tuple(norm.normalized_shape) != (width,):
         raise InputError(f"a norm over {list(norm.normalized_shape)} cannot be carried over")
-    if norm.eps is None or not np.isfinite(norm.eps):
+    if norm.eps is None or not isfinite(norm.eps):
         raise InputError(f"eps={norm.eps} cannot be carried over; give it a number")
-    return Norm("layer" if isinstance(norm, nn.LayerNorm) else "rms", binary_value(norm.eps))
+    if isinstance(norm, nn.RMSNorm) and getattr(norm, "bias", None) is not None:
+        raise InputError(
+            "a bias on an RMSNorm cannot be carried over: PyTorch ignores it, or else its fused "
+            "kernel runs a layer norm"
+        )
+    return Norm("layer" if isinstance(norm, nn.LayerNorm) else "rms", binary_value(float(norm.eps)))
 
 
 def _activation(function: Any) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from exactformer.arithmetic.real import ZERO, Real
 from exactformer.arithmetic.syntax import Formula
 from exactformer.errors import InputError, brief, located, unknown
-from exactformer.formats.files import read_json
+from exactformer.formats.files import read_json, stored_token
 from exactformer.formats.nodes import Node
 from exactformer.model.activations import Activation, as_piecewise
 from exactformer.model.layers import (
@@ -20,7 +20,7 @@ from exactformer.model.layers import (
     Vector,
 )
 from exactformer.model.matrices import Matrix, Pairwise, as_matrix, as_pairwise
-from exactformer.model.model import Embedding, Model, Readout, Token, as_token
+from exactformer.model.model import Embedding, Model, Readout, Token
 from exactformer.model.norms import Norm, NormLayer
 from exactformer.model.patterns import Pattern, Window, as_pattern
 from exactformer.model.positions import VARIABLES, PositionFormulas, Positions
@@ -28,7 +28,7 @@ from exactformer.model.positions import VARIABLES, PositionFormulas, Positions
 FORMAT = "exactformer-model/1"
 IDENTITY_COST = 32
 """A row of an identity matrix takes as much memory as this many empty rows."""
-_OPTIONAL_PARTS = ("width", "embedding", "bos", "positions", "readout")
+_OPTIONAL_PARTS = ("width", "embedding", "bos", "positions", "readout", "coordinate_order")
 _OPTIONAL_IN_NORM = dict.fromkeys(("gain", "bias", "columns"))
 
 
@@ -56,10 +56,26 @@ def model_from_json(data: Any) -> Model:
     widths += [readout.logits.inputs] if readout else []
     if not widths:
         raise InputError("a model without matrices must give its width")
-    bos = fields["bos"].convert(as_token) if "bos" in fields else None
-    coordinates = {name: node.size() for name, node in fields["coordinates"].entries().items()}
+    bos = fields["bos"].convert(stored_token) if "bos" in fields else None
+    coordinates = _coordinates(fields, keys_are_sorted=list(data) == sorted(data))
     forms = {name: _affine(node) for name, node in fields["forms"].entries().items()}
     return Model(widths[0], layers, embedding, positions, readout, coordinates, forms, bos)
+
+
+def _coordinates(fields: Mapping[str, Node], keys_are_sorted: bool) -> dict[str, int]:
+    """JSON promises no order of keys, and tools do sort them."""
+    sizes = {name: node.size() for name, node in fields["coordinates"].entries().items()}
+    if "coordinate_order" in fields:
+        order = [name.of_type(str) for name in fields["coordinate_order"].items()]
+        if sorted(order) != sorted(sizes):
+            raise fields["coordinate_order"].error("it must list each of the coordinates once")
+        return {name: sizes[name] for name in order}
+    if len(sizes) > 1 and keys_are_sorted and list(sizes) == sorted(sizes):
+        raise fields["coordinates"].error(
+            "the file's keys are sorted, so these may not be in the order of the columns; "
+            'list their names in that order under "coordinate_order"'
+        )
+    return sizes
 
 
 def _positions(node: Node) -> Positions:
@@ -241,7 +257,7 @@ def _table(node: Node) -> dict[Token, Vector]:
     table = {}
     for entry in node.items():
         fields = entry.fields("token", "vector")
-        token = fields["token"].convert(as_token)
+        token = fields["token"].convert(stored_token)
         if token in table:
             raise entry.error(f"the token {brief(token)} is listed twice")
         table[token] = fields["vector"].vector()
@@ -252,6 +268,6 @@ def _readout(node: Node) -> Readout:
     fields = node.fields("weight", bias=None, labels=None, at=-1, ties="fail")
     labels = None
     if "labels" in fields:
-        labels = tuple(label.convert(as_token) for label in fields["labels"].items())
+        labels = tuple(label.convert(stored_token) for label in fields["labels"].items())
     at, ties = fields["at"].of_type(int), fields["ties"].of_type(str)
     return node.convert(Readout, _affine(node, fields), labels, at, ties)

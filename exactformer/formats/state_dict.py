@@ -127,7 +127,8 @@ def _read(path: str) -> dict[str, Any]:
     # Shared weights are stored once. The header's metadata gives the other names of each.
     header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
     notes = header.get("__metadata__") or {}
-    return {alias: stored[name] for alias, name in notes.items() if name in stored} | stored
+    aliases = {alias: name for alias, name in notes.items() if alias.endswith(("weight", "bias"))}
+    return {alias: stored[name] for alias, name in aliases.items() if name in stored} | stored
 
 
 def _array(name: str, dtype: str, shape: list[int], data: bytes) -> Any:

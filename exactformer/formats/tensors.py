@@ -6,8 +6,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from exactformer.arithmetic.machine import require_unflushed
 from exactformer.arithmetic.real import Real, binary_value
-from exactformer.errors import InputError, brief
+from exactformer.errors import InputError, brief, located
 from exactformer.model.layers import Affine, Head, Vector
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -41,6 +42,8 @@ class Tensors:
         if not np.isfinite(array).all():
             place = np.argwhere(~np.isfinite(array))[0].tolist()
             raise InputError(f"{name}{place} is {array[tuple(place)]}, which is no real number")
+        with located(name):
+            require_unflushed(array)
         self._taken.add(name)
         return array.astype(np.float64)  # It holds every narrower float exactly.
 

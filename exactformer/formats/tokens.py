@@ -1,6 +1,7 @@
 """Finding a file's tokens in a vocabulary, in which "1", 1 and true are three different tokens."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
@@ -8,8 +9,10 @@ from typing import Any
 from unicodedata import normalize
 
 from exactformer.errors import InputError, brief, located
+from exactformer.formats.files import stored_token
 from exactformer.formats.sheets import Line, split, without_index
 from exactformer.model.model import Embedding, Token, as_token
+from exactformer.values import copied
 
 _HEADERS = ("token", "tokens", "input")
 Words = tuple[str, ...]
@@ -27,10 +30,12 @@ class Vocabulary:
 
     def stored(self, value: Any) -> Token:
         """A token from JSON or an array, which must have the vocabulary's own types."""
-        token = as_token(value)
+        token = stored_token(value)
         if self._has(token):
             return token
         alike = self._written_as(_words(token))
+        if alike and copied(alike[0], str) == token:  # A result's JSON has a fraction as a string.
+            return alike[0]
         if not alike:
             self._embedding.vector(token)  # This raises, unless it takes true for 1.
         hint = f"which has {_shown(alike[0])}" if alike else "where true is not 1, nor false 0"
@@ -92,6 +97,9 @@ class Vocabulary:
         return token
 
     def _written_as(self, cells: Sequence[str]) -> list[Token]:
+        return self._with_words(cells) or self._with_words(list(map(_float_word, cells)))
+
+    def _with_words(self, cells: Sequence[str]) -> list[Token]:
         words = tuple(map(_word, cells))
         found = [*self._whole.get(words, ())]
         fields = self._fields.get(words[0], ()) if words else ()
@@ -125,5 +133,11 @@ def _word(text: str) -> str:
     return text.lower() if text.lower() in ("true", "false") else text
 
 
+def _float_word(cell: str) -> str:
+    """A decimal as the word of the token that is its float."""
+    is_decimal = re.fullmatch(r"-?[0-9]{0,20}\.[0-9]+(e-?[0-9]{1,2})?|-?[0-9]e-[0-9]+", _word(cell))
+    return str(as_token(float(_word(cell)))) if is_decimal else cell
+
+
 def _shown(token: Token) -> str:
-    return json.dumps(token, ensure_ascii=False)[:60]
+    return json.dumps(token, ensure_ascii=False, default=float)[:60]

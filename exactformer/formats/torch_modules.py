@@ -65,10 +65,12 @@ class Transformer(_Module):
         return self.readout(rows[..., self.source.first_input_row :, :])
 
     def answer(self, rows: Tensor) -> Any:
-        """The label or number in the readout's own row, under its tie rule, for one input."""
+        """The label or number in the readout's own row, under its tie rule. A list for a batch."""
         readout = self.source.readout
         if readout is None or self.readout is None:
             raise InputError("the model has no readout")
+        if rows.ndim > 2:
+            return [self.answer(each) for each in rows]
         logits = self.readout(self.layers(rows))[readout.at].tolist()
         if readout.labels is None:
             return logits[0]

@@ -13,11 +13,11 @@ import numpy as np
 
 from exactformer.arithmetic.real import ONE, ZERO
 from exactformer.errors import InputError, brief, located, unknown
-from exactformer.formats.files import MAX_FILE_BYTES, read_bytes, read_json
+from exactformer.formats.files import MAX_FILE_BYTES, read_bytes, read_json, stored_token
 from exactformer.formats.nodes import Node
 from exactformer.formats.tensors import Linear, Tensors, affine, score_scale, split_heads, vector
 from exactformer.model.layers import Affine, Attention, FeedForward, Layer
-from exactformer.model.model import Embedding, Model, Readout, Token, as_token
+from exactformer.model.model import Embedding, Model, Readout, Token
 
 SIZES = ("num_layers", "num_heads", "key_size", "mlp_hidden_size")
 _FIXED = {"activation": "relu", "layer_norm": False, "score_scale": "1/sqrt(key_size)"}
@@ -63,7 +63,7 @@ def _description(node: Node) -> _Description:
         "bos", "pad", vocab=None, max_seq_len=None, causal=None, mlp_exactness=None
     )
     tokens = _tokens(fields["input_tokens_by_id"])
-    bos, pad = (arguments[name].convert(as_token) for name in ("bos", "pad"))
+    bos, pad = (arguments[name].convert(stored_token) for name in ("bos", "pad"))
     if bos == pad or not {bos, pad} < set(tokens):
         raise fields["input_tokens_by_id"].error("it must hold BOS, PAD and some other token")
     names = [name.of_type(str) for name in fields["residual_labels"].items()]
@@ -81,7 +81,7 @@ def _description(node: Node) -> _Description:
 
 
 def _tokens(node: Node) -> tuple[Token, ...]:
-    tokens = tuple(item.convert(as_token) for item in node.items())
+    tokens = tuple(item.convert(stored_token) for item in node.items())
     if len(set(tokens)) < len(tokens):
         raise node.error("a value is listed twice")
     return tokens

@@ -31,6 +31,8 @@ def model_to_json(model: Model) -> dict[str, Any]:
         document["width"] = model.width
     if model.coordinates:
         document["coordinates"] = dict(model.coordinates)
+    if len(model.coordinates) > 1:
+        document["coordinate_order"] = list(model.coordinates)
     if model.forms:
         document["forms"] = {name: _affine(form) for name, form in model.forms.items()}
     if embedding := model.embedding:

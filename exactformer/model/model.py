@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sized
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import cached_property
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
-from exactformer.arithmetic.real import ONE, ZERO, add
+from exactformer.arithmetic.real import ONE, ZERO, Real, add, binary_value, is_number
 from exactformer.errors import InputError, brief, located, unknown
 from exactformer.model.layers import (
     HARDMAXES,
@@ -20,21 +21,35 @@ from exactformer.model.layers import (
 )
 from exactformer.model.norms import NormLayer
 from exactformer.model.positions import PositionFormulas, Positions
+from exactformer.values import unpacked
 
-Token: TypeAlias = int | str | tuple["Token", ...]
-"""Labels are tokens too."""
+Token: TypeAlias = int | str | Fraction | tuple["Token", ...]
+"""Labels are tokens too. A fraction is the value of a float."""
 
 READOUT_TIES = ("fail", "first", "last")
 
 
 def as_token(token: Any) -> Token:
-    if isinstance(token, int | str):
-        return token
+    """Equal tokens become one: a subclass is its base class, and 1.0 is 1."""
+    if type(token) in (int, str, bool):
+        return cast(Token, token)
+    if isinstance(token, str):
+        return str.__str__(token)
     if isinstance(token, tuple | list):
         return tuple(map(as_token, token))
     if isinstance(token, Integral):
         return int(token)
-    raise InputError(f"a token is a string, an integer or a list of those, not {brief(token)}")
+    if type(listed := unpacked(token)) is not type(token):
+        return as_token(listed)
+    if is_number(token):
+        number = (binary_value(token) if isinstance(token, float) else Real(token)).fraction()
+        if number.denominator == 1:
+            return number.numerator
+        if abs(number) < 2**53 and float(number) == number:
+            return number
+    raise InputError(
+        f"a token is a string, an integer, a float or a list of those, not {brief(token)}"
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,6 +27,8 @@ def show_lengths(terminal: Terminal, results: Sequence[Result]) -> None:
         for result in found[:1]:
             terminal.line((f"  The first {which} length is {result.parameters['length']}.", "bold"))
             terminal.paragraphs(_explanation(result))
+    warnings = dict.fromkeys(sentence for result in results for sentence in result.warnings)
+    terminal.paragraphs(("Warning", sentence) for sentence in warnings)
     terminal.line()
 
 

@@ -85,6 +85,7 @@ def claim_document(result: Result) -> dict[str, Any]:
         "twins": twins,
         "departure": result.departure,
         "fault": result.fault,
+        "warnings": result.warnings,
     }
 
 
@@ -101,6 +102,7 @@ def precision_document(report: Precision) -> dict[str, Any]:
         "rounding_model": report.rounding_model,
         "exact_verdict": report.exact_verdict,
         "reason": report.reason,
+        "warnings": report.warnings,
         "least_float_bits": report.least_float_bits,
         "least_fixed_bits": report.least_fixed_bits,
         "float_widths": _widths(report.floats),

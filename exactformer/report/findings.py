@@ -44,9 +44,11 @@ def formulas(result: Result) -> list[object]:
 
 
 def findings(result: Result) -> Iterator[Line]:
+    yield from (("Warning", sentence) for sentence in result.warnings)
     yield "Covered", coverage(result)
     if result.certificate:
         yield from result.certificate.statement()
+        yield from (("Fixed", text) for text in [fixed(result)] if text)
     for sentence in result.assumes:
         yield "Assumes", sentence
     if result.reason:
@@ -99,6 +101,23 @@ def coverage(result: Result) -> str:
         extent = domain if result.domain_size == 1 else f"all {domain}"
     method = f"sampling with seed {result.seed}" if result.seed is not None else result.method
     return f"{extent}{at(result.parameters)}, by {method}; {how}"
+
+
+def fixed(result: Result) -> str:
+    """What a proof does not range over."""
+    parts = [assignments(result.parameters)] if result.parameters else []
+    if result.certificate and result.depths:
+        depths = " and ".join(count(depth, "layer") for depth in result.depths)
+        parts.append(f"{depths} on {count(len(result.certificate.input), 'row')}")
+    return ", ".join(parts)
+
+
+def one_line(result: Result) -> str:
+    """What follows the verdict in a short report: all that one must know to cite it."""
+    parts = [fixed(result) if result.certificate else assignments(result.parameters)]
+    parts += [f"in {result.arithmetic}"] if result.arithmetic != "exact" else []
+    parts += [f"assuming {count(len(result.assumes), 'step')}"] if result.assumes else []
+    return f" ({'; '.join(filter(None, parts))})" if any(parts) else ""
 
 
 def passes(result: Result) -> str:
@@ -194,4 +213,6 @@ def summary(results: Sequence[Result]) -> str:
         ending = "Not everything was settled."
     else:
         ending = "All as expected."
+    if warned := sum(bool(result.warnings) for result in results):
+        ending += f" {warned} with a warning."
     return f"{count(len(results), 'check')}: {verdicts}. {ending}"

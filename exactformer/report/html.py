@@ -11,6 +11,7 @@ from sympy.printing.mathml import MathMLPresentationPrinter
 from exactformer.bits.results import Precision
 from exactformer.bits.scaling import series_of
 from exactformer.claims.results import Result
+from exactformer.engine.attention_map import AttentionMap
 from exactformer.report import findings, plots, tables, widths
 from exactformer.report.markup import lines_markup, table_markup, tag, tone
 from exactformer.report.page import figure_markup, page_markup
@@ -28,7 +29,9 @@ def check_page(results: Sequence[Result]) -> str:
         grid = list(group)
         body += [tag("h2", name), tag("p", grid[0].title, "claim")]
         body += map(_math, findings.formulas(grid[0]))
-        notable = grid if len(grid) <= MAX_DETAILED else [x for x in grid if not x.holds]
+        notable = [x for x in grid if len(grid) <= MAX_DETAILED or not x.holds or x.warnings]
+        if (told := min(len(notable), MAX_DETAILED)) < len(grid):
+            body.append(tag("p", f"{told} of {len(grid):,} checks are told in full.", "note"))
         for result in notable[:MAX_DETAILED]:
             body.append(tag("h3", findings.verdict(result), tone(result)))
             body += [lines_markup(findings.findings(result)), *_attention(result)]
@@ -82,7 +85,19 @@ def _attention(result: Result) -> Iterator[str]:
         drawing = partial(
             plots.attention_at_failure, window=where.attention, arithmetic=result.arithmetic
         )
-        yield figure_markup(drawing, "Attention at the failure. Red is NaN.")
+        yield figure_markup(drawing, _caption(where.attention))
+
+
+def _caption(window: AttentionMap) -> str:
+    sides = [
+        (window.rows, window.all_rows, "rows"),
+        (window.columns, window.all_columns, "rows read"),
+    ]
+    cut = [
+        f"{len(shown)} of {whole:,} {name}" for shown, whole, name in sides if len(shown) < whole
+    ]
+    left_out = f" Showing {' and '.join(cut)}, those nearest to the failure." if cut else ""
+    return f"Attention at the failure. Red is NaN.{left_out}"
 
 
 def _math(formula: Any) -> str:

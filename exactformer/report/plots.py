@@ -3,7 +3,7 @@
 import io
 import warnings
 from collections.abc import Callable, Sequence
-from math import nan
+from math import isfinite, nan
 from typing import Any
 
 from matplotlib import rc_context
@@ -130,11 +130,12 @@ def attention_at_failure(figure: Figure, *, window: AttentionMap, arithmetic: st
     figure.set_size_inches(7, min(4.0, 1.5 + 0.3 * len(window.rows)))
     panels = figure.subplots(1, 2, sharey=True)
     maps: Sequence[Any] = [("exact", window.exact), (arithmetic, window.found)]
+    # A softmax over many rows has no weight near 1.
+    finite = [x for _, weights in maps for row in weights for x in row if isfinite(x)]
+    scale: Any = {"vmin": min([0, *finite]), "vmax": max([0, *finite]) or 1}
     for axes, (title, weights) in zip(panels, maps, strict=True):
         axes.set_facecolor("crimson")  # It shows through where a weight is NaN.
-        image = axes.imshow(
-            weights, vmin=0, vmax=1, cmap="Blues", aspect="auto", interpolation="none"
-        )
+        image = axes.imshow(weights, **scale, cmap="Blues", aspect="auto", interpolation="none")
         turned = 90 if max(window.columns) > 99 else 0
         axes.set_xticks(
             range(len(window.columns)), map(str, window.columns), fontsize=7, rotation=turned

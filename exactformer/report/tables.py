@@ -13,6 +13,7 @@ from exactformer.bits.results import Precision
 from exactformer.bits.scaling import Series, series_of
 from exactformer.claims.results import Result
 from exactformer.errors import printable
+from exactformer.report.findings import fixed
 from exactformer.report.text import assignments, count, show
 from exactformer.report.widths import spans
 
@@ -44,10 +45,17 @@ def _with_parameters(
     return Table(["id", "title", *names, *columns], [list(map(_whole, row)) for row in rows])
 
 
+_WARNINGS = {"warnings": lambda item: "; ".join(item.warnings)}
+
+
+def _warnings(items: Sequence[Result | Precision]) -> list[str]:
+    return list(dict.fromkeys(f"Warning for {x.id}: {text}." for x in items for text in x.warnings))
+
+
 def check_data(results: Sequence[Result]) -> Table:
     names = ["verdict", "expected", "arithmetic", "method", "inputs_checked", "rounding_model"]
     assumes = {"assumes": lambda result: " ".join(result.assumes)}
-    return _with_parameters(results, {name: _field(name) for name in names} | assumes)
+    return _with_parameters(results, {name: _field(name) for name in names} | assumes | _WARNINGS)
 
 
 def precision_data(reports: Sequence[Precision]) -> Table:
@@ -69,6 +77,7 @@ def precision_data(reports: Sequence[Precision]) -> Table:
         "bound_from_formula": _field("bound"),
         **{name: _verdict_in(name) for name in NAMED_FORMATS},
         "rounding_model": _field("rounding_model"),
+        **_WARNINGS,
     }
     return _with_parameters(reports, columns)
 
@@ -84,7 +93,7 @@ def _verdict_in(name: str) -> Callable[[Precision], str]:
 def _qualified(result: Result) -> str:
     """A table is cited on its own, so a proof's unchecked steps must show in it."""
     assumed = f", assuming {count(len(result.assumes), 'step')}" if result.assumes else ""
-    return result.verdict + assumed
+    return result.verdict + assumed + (", with a warning" if result.warnings else "")
 
 
 def _extent(result: Result) -> str:
@@ -93,9 +102,10 @@ def _extent(result: Result) -> str:
 
 
 def check_table(results: Sequence[Result]) -> Table:
-    rows = [[x.id, x.title, assignments(x.parameters), _qualified(x), _extent(x)] for x in results]
+    rows = [[x.id, x.title, fixed(x), _qualified(x), _extent(x)] for x in results]
     notes = {f"Arithmetic: {x.arithmetic}. {x.rounding_model or ''}".strip(): None for x in results}
-    return Table(["Claim", "Statement", "Parameters", "Verdict", "Inputs"], rows, list(notes))
+    header = ["Claim", "Statement", "Parameters", "Verdict", "Inputs"]
+    return Table(header, rows, [*notes, *_warnings(results)])
 
 
 _MARKS = {"verified": "✓", "sampled": "(✓)", "refuted": "✗", "undecided": "?"}
@@ -119,6 +129,7 @@ def for_paper(reports: Sequence[Precision]) -> list[Table]:
     """One claim's tables, each with a caption that stands alone."""
     first = reports[0]
     claim = f"{first.id}: {first.title}" if first.title else f"{first.id}."
+    claim = " ".join([claim, *_warnings(reports)])
     if len(reports) == 1:
         row = [assignments(first.parameters), *_width_cells(first)]
         return [
@@ -126,11 +137,9 @@ def for_paper(reports: Sequence[Precision]) -> list[Table]:
         ]
     found = []
     for series in series_of(reports):
-        table, fixed = (
-            series_table(series),
-            [f"At {assignments(series.fixed)}."] * bool(series.fixed),
-        )
-        found.append(replace(table, notes=[claim, *fixed, *table.notes, first.rounding_model]))
+        table = series_table(series)
+        others = [f"At {assignments(series.fixed)}."] if series.fixed else []
+        found.append(replace(table, notes=[claim, *others, *table.notes, first.rounding_model]))
     return found
 
 

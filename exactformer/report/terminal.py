@@ -27,9 +27,15 @@ WIDTH = 100
 HEADING_WIDTH = 12
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # Rich would exit with 1, which means a wrong verdict.
+
+
 class Terminal:
     def __init__(self) -> None:
-        self.console = Console(highlight=False)
+        self.console = _Console(highlight=False)
+        self._heading: Proof | None = None
         if not self.console.is_terminal:  # A file has no right edge to squeeze a table against.
             self.console.width = 100_000
 
@@ -54,12 +60,21 @@ class Terminal:
             table.add_row(*(Text(printable(words), style) for words, style in cells))
         self.console.print(table)
 
-    def proof(self, proof: Proof) -> None:
-        self.line((proof.name, "bold underline"), f": {proof.title}" if proof.title else "")
-        self.line()
+    def heading(self, proof: Proof) -> None:
+        """Once above each run of claims from one proof."""
+        if proof is not self._heading:
+            self._heading = proof
+            self.line((proof.name, "bold underline"), f": {proof.title}" if proof.title else "")
+            self.line()
+
+    def overview(self, proofs: Sequence[Proof]) -> None:
+        width = max(len(proof.name) for proof in proofs)
+        for proof in proofs:
+            claims = count(len(list(proof)), "claim")
+            self.line((proof.name.ljust(width), "bold"), f"  {claims:>9}  {proof.title}".rstrip())
 
     def catalogue(self, proof: Proof) -> None:
-        self.proof(proof)
+        self.heading(proof)
         parameters = proof.parameters.items()
         lines = [
             (name, f"{each.allowed}; by default {show(each.default)}") for name, each in parameters
@@ -76,6 +91,15 @@ class Terminal:
         )
         self.line()
 
+    def briefly(self, results: Sequence[Result]) -> None:
+        """A line for each check, and details only of the first that needs attention."""
+        notable = next((x for x in results if x.surprising or x.unsettled or x.warnings), None)
+        for result in results:
+            verdict = findings.verdict(result), _style(result)
+            self.line(result.id, ": ", verdict, (findings.one_line(result), "dim"))
+            if result is notable:
+                self.paragraphs([*findings.statement(result), *findings.findings(result)])
+
     def claim(self, results: Sequence[Result]) -> None:
         """One claim's report, or its grid if it was checked at several parameters."""
         first = results[0]
@@ -86,6 +110,8 @@ class Terminal:
             self.line((first.id, "bold"))
             self.paragraphs(findings.statement(first))
             self._grid(results)
+            warnings = dict.fromkeys(x for result in results for x in result.warnings)
+            self.paragraphs(("Warning", sentence) for sentence in warnings)
             notable = [x for x in results if not x.holds or x.surprising]
             for result in {findings.verdict(x): x for x in reversed(notable)}.values():
                 self.line("  First to be ", (findings.verdict(result), _style(result)), ":")
@@ -143,6 +169,14 @@ class Terminal:
                     ":",
                 )
                 self.paragraphs(widths.failure(result))
+
+    def by_proof(self, results: Sequence[Result]) -> None:
+        proofs: dict[str, list[Result]] = {}
+        for result in results:
+            proofs.setdefault(result.id.partition("/")[0], []).append(result)
+        self.line()
+        for name, found in proofs.items() if len(proofs) > 1 else ():
+            self.line((name.ljust(max(map(len, proofs)) + 2), "bold"), findings.summary(found))
 
     def summary(self, results: Sequence[Result]) -> None:
         for result in results:

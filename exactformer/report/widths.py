@@ -27,6 +27,7 @@ def headline(report: Precision) -> str:
 def findings(report: Precision) -> Iterator[Line]:
     if report.parameters:
         yield "At", assignments(report.parameters)
+    yield from (("Warning", sentence) for sentence in report.warnings)
     if report.reason:
         yield "Why", report.reason
     if report.floats and report.fixed:
@@ -70,6 +71,8 @@ def series_findings(series: Series) -> Iterator[Line]:
             "Bound",
             f"the formula {formula_text(series.reports[0].bound_formula)}, not checked here",
         )
+    for sentence in dict.fromkeys(x for report in series.reports for x in report.warnings):
+        yield "Warning", sentence
     for reason in dict.fromkeys(report.reason for report in series.reports if report.reason):
         yield "Why", f"where there is no width, {reason}"
     yield "Rounding", series.reports[0].rounding_model

@@ -9,7 +9,7 @@ import json
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -49,10 +49,12 @@ class Checkpoint:
             self._lock()
             self._file.seek(0)
             if first := self._file.readline(MAX_HEADER_BYTES):
-                _require_same(self._header(first), command)
+                saved = self._header(first)
                 self._index()
-                return
-        self._write({"format": FORMAT, "identity": command})
+        if not first:
+            self._write({"format": FORMAT, "identity": command})
+        elif what := difference(saved, command):
+            raise self.stale(what)
 
     def _lock(self) -> None:
         if sys.platform != "win32":
@@ -97,13 +99,15 @@ class Checkpoint:
     def _hash_after(self, text: bytes) -> bytes:
         return hashlib.sha256(self._hash + text).hexdigest().encode()
 
-    def records(self, sweep: str, identity: Identity) -> Iterator[Any]:
-        """What was saved of the sweep with this name, in order."""
+    def records(self, sweep: str, identity: Identity, newer: Collection[str]) -> Iterator[Any]:
+        """What was saved of the sweep with this name, in order. It may lack the `newer` digests."""
         if sweep not in self._identities:
             self._write({"sweep": sweep, "identity": identity})
             self._identities[sweep] = identity
-        with located(str(self._path)):
-            _require_same(self._identities[sweep], identity)
+        saved = dict(self._identities[sweep])
+        saved |= {name: identity[name] for name in newer if name not in saved}
+        if what := difference(saved, identity):
+            raise self.stale(what)
         for offset in self._offsets[sweep]:
             self._file.seek(offset)
             yield json.loads(self._file.readline().partition(b" ")[2])["shard"]
@@ -124,10 +128,8 @@ class Checkpoint:
     def close(self) -> None:
         self._file.raw.close()  # All is flushed, but for a line that the disk had no room for.
 
-
-def _require_same(saved: Identity, present: Identity) -> None:
-    if what := difference(saved, present):
-        raise InputError(
-            f"this checkpoint is from a check that differs in {what}; "
+    def stale(self, what: str) -> InputError:
+        return InputError(
+            f"{self._path}: this checkpoint is from a check that differs in {what}; "
             "delete it to start again, or name another file"
         )

@@ -20,11 +20,14 @@ class Cluster:
             raise InputError("--scheduler needs Dask: pip install 'exactformer[dask]'") from None
         if not address.strip():  # Dask would start a cluster of its own.
             raise InputError("--scheduler needs an address, such as tcp://HOST:8786")
+        # A client that fails for want of these cannot even be closed.
+        if address.startswith("tls://") and not distributed.Security().tls_ca_file:
+            raise InputError(f"{brief(address)} needs Dask's settings distributed.comm.tls")
         try:
             self._client = distributed.Client(
                 address, timeout=CONNECT_SECONDS, set_as_default=False
             )
-        except (OSError, ValueError) as error:
+        except Exception as error:  # Each of Dask's protocols fails in its own way.
             raise InputError(f"no Dask scheduler answers at {brief(address)}: {error}") from None
         self._running: set[Any] = set()
 

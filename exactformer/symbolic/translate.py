@@ -8,7 +8,7 @@ from typing import Any
 import sympy
 from flint import fmpq
 
-from exactformer.certificates.language import Formula, Term, is_integer, minus, negate
+from exactformer.certificates.language import Formula, Term, is_integer, minus, negate, nodes
 from exactformer.errors import InputError, brief
 
 _FUNCTIONS = {
@@ -40,6 +40,12 @@ def term_of(x: Any) -> Term:
         raise InputError(f"{x} is a float; write it exactly, as in Rational(1, 10)")
     if isinstance(x, sympy.Symbol | sympy.Indexed):
         return _variable(x)
+    if isinstance(x, sympy.Idx):
+        return ("int", _name(x))
+    if isinstance(x, sympy.re | sympy.im | sympy.conjugate):  # SymPy takes a symbol to be complex.
+        inner = term_of(x.args[0])
+        if not any(node[0] in ("sqrt", "ln") for node in nodes(inner)):
+            return "0" if isinstance(x, sympy.im) else inner
     if isinstance(x, sympy.Add):
         return ("+", *map(term_of, x.as_ordered_terms()))
     if isinstance(x, sympy.Mul):
@@ -78,7 +84,7 @@ def _integer(x: Any) -> Term:
 
 
 def _range(index: Any, first: Any, last: Any) -> tuple[Term, Term, Term]:
-    if not isinstance(index, sympy.Symbol):
+    if not isinstance(index, sympy.Symbol | sympy.Idx):
         raise InputError(f"an index must be a SymPy symbol, not {brief(index)}")
     return _integer(index), _integer(first), _integer(last)
 
@@ -157,6 +163,10 @@ def declarations(x: Any) -> Iterator[Formula]:
     elif isinstance(x, Each):
         _declared(x.index, may_have_sign=False)
         yield from declarations([x.first, x.last, x.formulas])
+    elif isinstance(x, sympy.Idx):
+        if len(x.args) > 1:
+            raise InputError(f"the Idx {x} has a range of its own; state that under given")
+        yield from declarations(x.label)
     elif isinstance(x, sympy.Indexed):
         _declared(x.base, may_have_sign=False)
         yield from declarations(x.indices)

@@ -170,10 +170,8 @@ def test_numpy_integers_do_not_wrap():
     assert Real(np.int64(2**62)) * np.int64(4) == 2**64
 
 
-def test_an_irrational_has_no_float_fraction_or_hash():
+def test_an_irrational_has_no_fraction_or_hash():
     root = Real(2).sqrt()
-    with pytest.raises(TypeError):
-        float(root)
     with pytest.raises(TypeError, match="hashable"):
         hash(root)
     with pytest.raises(xf.InputError, match="not known to be rational"):

@@ -63,7 +63,7 @@ def test_a_pattern_is_a_name_or_a_file(cli, write, tmp_path):
     write("hub.csv", "1,0,1\n0,1,1\n1,1,1\n")
     assert patterns_used("--pattern hub.csv") == {"[[0, 2], [1, 2], [0, 1, 2]]"}
     assert patterns_used("--pattern window --set w=2") == {"[[0, 1, 2], [0, 1, 2], [0, 1, 2]]"}
-    assert "it holds the pattern" in cli(f"{HEADLINE} 1 --pattern hub.csv -o hub.csv").refusal
+    assert "is not written over" in cli(f"{HEADLINE} 1 --pattern hub.csv -o hub.csv").refusal
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ SURPRISING = "bigbird/contextual-mapping --set n=4 --arithmetic mpmath:8"
 
 class TestList:
     def test_it_names_proofs_claims_and_parameters(self, cli):
-        listed = cli("list")
+        assert len(cli("list").out.splitlines()) == len(cli("list --json").json["proofs"])
+        listed = cli("list -v")
         assert (listed.status, listed.err) == (0, "")
         assert {"printed-bounds", "case-3", "delta"} <= set(listed.out.split())
 

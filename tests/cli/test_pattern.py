@@ -130,7 +130,7 @@ def test_pictures_keep_a_name_as_text(cli, write, tmp_path):
         ("window --max-branches 0", "positive integer"),
         ("window --plot p.gif", "a plot's name ends in"),
         ("window --set n=2..3 --html p.html", "one pattern"),
-        ("wrong.json --html ./wrong.json", "it holds the pattern"),
+        ("wrong.json --html ./wrong.json", "is not written over"),
         ("uneven.json --set n=2", "--set is for a named pattern"),
         ("uneven.json", "uneven.json: a cycle is one or more patterns of one length"),
         ("wrong.json", "wrong.json: cycle[1]: neighbors[0]: 1 is not a row"),

@@ -164,7 +164,7 @@ def test_a_model_without_layers_keeps_its_width(path):
             '"token": "start"',
             "embedding.tokens[1]: the token 'start' is listed twice",
         ),
-        ('"token": 7', '"token": 0.5', "embedding.tokens[1].token: a token is a string"),
+        ('"token": 7', '"token": null', "embedding.tokens[1].token: a token is a string"),
         ("[7, 0, 0]", "[7, 0]", "every token and position vector must have 3 entries"),
         ('["large", 1]', '"small"', "readout: a readout needs at least one label, and no label"),
         ('["large", 1]', '"b", "c"', "readout.weight is 3×2, but must be 3×3"),

@@ -223,7 +223,7 @@ def test_bad_weights_are_refused(tiny, tmp_path, name, array, cause):
         ("compile_args", "bos", "START", "must hold BOS"),
         ("output", "residual_indices", [2, 4], "columns 0 to 3"),
         ("output", "residual_indices", [2], "expected 2 entries"),
-        ("output", "values_by_id", [0.5, 1], r"values_by_id\[0\]"),
+        ("output", "values_by_id", [None, 1], r"values_by_id\[0\]"),
     ],
 )
 def test_a_bad_description_is_refused(tiny, tmp_path, part, key, value, cause):

@@ -105,7 +105,7 @@ MISUSES = {
     "'a' is used twice": lambda net, x, v: [attend(net, x), attend(net, x), net.build()],
     "embedded twice": lambda net, x, v: [net.embed({"a": {}}), net.embed({"a": {}})],
     "token 'a': an embedding holds numbers": lambda net, x, v: net.embed({"a": {x: v[0]}}),
-    "a token is a string": lambda net, x, v: net.embed({1.5: {}}),
+    "a token is a string": lambda net, x, v: net.embed({None: {}}),
     "non-empty table": lambda net, x, v: net.embed_kind("k", {}),
     "both alone and by its kind": lambda net, x, v: [
         net.embed({("k", 0): {}}),

@@ -137,3 +137,14 @@ def wrong():
 """
     (message,) = run(base=SCRIPT, test_more=more)[1].values()
     assert "demo/wrong: refuted" in message
+
+
+def test_a_warning_is_shown_and_fails_nothing(pytester, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    pytester.makepyfile(
+        test_warned=SCRIPT.replace("xf.lt(k, limit)", "xf.eq([], [])"),
+        test_other="def test_a(request): request.node.user_properties.extend([(1, 2, 3), [[], 1]])",
+    )
+    result = pytester.runpytest_subprocess(*PLUGIN, "-W", "error", "-v")
+    result.assert_outcomes(passed=2, warnings=1)
+    result.stdout.fnmatch_lines(["*PASSED (verified)*", "*always empty*"])

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 import exactformer as xf
-from exactformer.claims import spread
+from exactformer.claims import revisions, spread
 from exactformer.claims.rebuilding import digest_of_values
 from exactformer.claims.shards import Sweep
 from exactformer.sweeps.checkpoint import Checkpoint
@@ -223,3 +223,53 @@ def test_a_table_that_a_reference_function_reads_from_a_file_is_compared(cli, ag
     Path("table.json").write_text('{"[1, 1, 0, 0, 1]": [9, 9, 9, 9, 9]}')
     assert cli(AGAINST.rpartition(" --")[0]).status == 1
     assert "a constant that the claim reads" in cli(AGAINST).err
+
+
+READS_DATA = """
+import dataclasses, functools, os, pathlib, numpy as np, exactformer as xf
+HERE = pathlib.Path(__file__).parent
+@dataclasses.dataclass
+class Limits:
+    bad: int
+    memo: dict = dataclasses.field(default_factory=dict)
+    def allow(self, i):
+        return self.memo.setdefault(i, i != self.bad)
+LIMITS, TABLE, LOG = Limits(int(os.environ["BAD"])), {{int(os.environ["BAD"]): False}}, []
+def logged(i):
+    LOG.append(i)
+    return TABLE.get(i, True)
+@functools.cache
+def loaded():
+    return np.loadtxt(HERE / "bad.txt")
+@xf.Proof("p").claim()
+def c():
+    return xf.forall(i=range(30), holds=lambda i: xf.eq(bool({test}), True))
+"""
+
+
+@pytest.mark.parametrize("jobs", ["", "--jobs 2"])
+@pytest.mark.parametrize(
+    ("test", "what"),
+    [
+        ("LIMITS.allow(i)", "an object"),
+        ("logged(i)", "an object"),
+        ("i != loaded()", "the file"),
+        ("i != 17 or i != int(pathlib.Path('bad.txt').read_text())", "the file bad.txt"),
+    ],
+)
+def test_a_checkpoint_does_not_outlive_its_data(cli, monkeypatch, eager, test, what, jobs):
+    def with_bad(bad):
+        monkeypatch.setenv("BAD", bad)
+        Path("bad.txt").write_text(bad)
+        return cli(f"check script.py --checkpoint saved {jobs}")
+
+    Path("script.py").write_text(READS_DATA.format(test=test))
+    assert [with_bad("99").status for _ in range(2)] == [0, 0]
+    assert f"differs in {what}" in with_bad("17").err
+
+
+def test_a_bundled_claim_is_known_by_its_revision(cli, monkeypatch):
+    command = "check bigbird/cells --checkpoint saved"
+    assert [cli(command).status for _ in range(2)] == [0, 0]
+    monkeypatch.setitem(revisions._table()["revisions"], "bigbird/cells", 1)
+    assert cli(command).status == 2

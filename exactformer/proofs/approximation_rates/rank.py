@@ -46,9 +46,10 @@ score_tail.broken_by(dropped=1, at={"m": 2})
 
 @proof.claim()
 def tail_bound_for_all(alpha: int, divided_by: int = 1) -> xf.Statement:
-    """If |σ_k| ≤ 1/k^α, any number of terms beyond m have Σ σ_k² ≤ m^(1 − 2α)/(2α − 1).
+    """If u > 0 falls by u[j]² or more in each step j, then Σ u[j]^2α ≤ u[0]^(2α − 1)/(2α − 1).
 
-    The proof needs only that u falls by u[j]² or more. The last line shows that 1/(m + j) does.
+    The last line shows that 1/(m + j) falls so. By hand, |σ_k| ≤ 1/k^α then gives the tail bound
+    Σ_(k>m) σ_k² ≤ m^(1 − 2α)/(2α − 1).
     """
     m, terms, j = symbols("m terms j", integer=True)
     S, u, power = IndexedBase("S"), IndexedBase("u"), 2 * alpha - 1

@@ -36,7 +36,7 @@ GLOBAL_TOKEN_SKIPS_ROW_2 = [[1], [0, 1], [0, 2]]
 
 @proof.claim()
 def cells(delta: Fraction, closed: bool = False) -> xf.Statement:
-    """Each multiple x of δ/4 in [0, 1) is in one cell 0 ≤ x − p < δ, and so is a matrix of them."""
+    """Each multiple x of δ/4 in [0, 1) is in exactly one cell 0 ≤ x − p < δ."""
     levels = [i * delta for i in range(delta.denominator)]
 
     def holds(x: Fraction) -> Any:

@@ -177,7 +177,7 @@ def crossing() -> Fraction:
     low, high = -SMALLEST_RAMP, Fraction(0)
     while True:
         middle = (low + high) / 2
-        excess = xf.run(model, [[-1], [middle]])["context"]["id"][1] - (t_l + 2)
+        excess = xf.run(model, [[-1], [middle]], arithmetic="exact")["context"]["id"][1] - (t_l + 2)
         if abs(excess) < grid.delta:
             return middle
         low, high = (middle, high) if excess < 0 else (low, middle)

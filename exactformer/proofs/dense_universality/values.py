@@ -17,7 +17,10 @@ Table = dict[Row, Row]
 def images(mapping: xf.Network, points: Iterable[Point]) -> dict[Point, list[Row]]:
     model = mapping.build()
     return {
-        P: [tuple(x.fraction() for x in row) for row in xf.run(model, P).output.rows]
+        P: [
+            tuple(x.fraction() for x in row)
+            for row in xf.run(model, P, arithmetic="exact").output.rows
+        ]
         for P in points
     }
 

@@ -74,7 +74,10 @@ protocol_softmax.broken_by(sends_total=False)
 
 @proof.claim(wide)
 def messages_distinct(n: int, model: xf.Model) -> xf.Statement:
-    """A correct model sends nⁿ different messages, and so ⌈n log₂ n⌉ bits: here, the wide one."""
+    """The wide one-layer model sends a different message for each of Alice's nⁿ vectors.
+
+    So its messages take ⌈n log₂ n⌉ bits. That every correct model's do is not checked.
+    """
     return xf.distinct(
         a=xf.sequences(range(n), n),
         input=lambda a: tokens(a, 0),
@@ -91,14 +94,19 @@ messages_distinct.broken_by(scale=0)
 
 @proof.claim(random_one_layer)
 def lower_bound(n: int, model: xf.Model, lucky: bool = False) -> xf.Statement:
-    """Given a layer of max(1, n − 2) hardmax heads, the reduction finds a wrong answer."""
+    """One random layer of max(1, n − 2) hardmax heads is wrong on the input the reduction finds.
+
+    The parameter `trial` seeds its weights. The bound for every such layer is not checked.
+    """
     found = wrong_input(model, n)
     if found is None:
         raise xf.InputError("no two of the model's messages are equal")
     slot = found[::2].index(0)
     if lucky:  # The twin takes an input that the model happens to get right.
         options = (tokens(a, slot) for a in product(range(n), repeat=n))
-        found = next(x for x in options if xf.run(model, x).label == x[2 * slot + 1])
+        found = next(
+            x for x in options if xf.run(model, x, arithmetic="exact").label == x[2 * slot + 1]
+        )
     return xf.forall(
         input=lambda: found,
         holds=lambda run: xf.ne(run.label, found[2 * slot + 1], about="the answer is not f(0)"),

@@ -45,11 +45,11 @@ def _summarise(scoring: str, scores: dict[int, xf.Real], values: Sequence[Any]) 
 
 def alice(model: xf.Model, a: Sequence[int]) -> Message:
     """She does not know the keys, so she runs the model with some of her own."""
-    return summary(model, xf.run(model, tokens(a, 0)), 1)
+    return summary(model, xf.run(model, tokens(a, 0), arithmetic="exact"), 1)
 
 
 def bob(model: xf.Model, n: int, slot: int) -> Message:
-    return summary(model, xf.run(model, tokens([0] * n, slot)), 0)
+    return summary(model, xf.run(model, tokens([0] * n, slot), arithmetic="exact"), 0)
 
 
 def wrong_input(model: xf.Model, n: int) -> list[int] | None:
@@ -75,6 +75,6 @@ def wrong_input(model: xf.Model, n: int) -> list[int] | None:
 
 def _is_wrong(model: xf.Model, input: list[int], answer: int) -> bool:
     try:
-        return xf.run(model, input).label != answer
+        return xf.run(model, input, arithmetic="exact").label != answer
     except xf.NoAnswer:
         return True

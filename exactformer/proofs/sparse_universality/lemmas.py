@@ -44,7 +44,7 @@ def network(
     require_listable(n * grid.D**n, "lookups")
     model, moves = mapping(n, d, delta, cycle, changed).build(), {}
     for L in product(product(grid.levels, repeat=d), repeat=n):
-        output = xf.run(model, L).output
+        output = xf.run(model, L, arithmetic="exact").output
         for id, z, a in zip(output["id"], output.rows, rotated(L), strict=True):
             moves[id] = [new - old for new, old in zip(a, z, strict=True)]
     net, x = new_network(grid, plan := plan_of(grid, cycle, changed))

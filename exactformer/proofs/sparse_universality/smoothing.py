@@ -66,7 +66,10 @@ def first_beta(n: int, d: int, delta: Fraction) -> int:
     grid = Grid(n, d, delta)
     require_listable(grid.D**n, "inputs")
     hardmax = mapping(n, d, delta).build()
-    hard = {L: xf.run(hardmax, L) for L in product(product(grid.levels, repeat=d), repeat=n)}
+    hard = {
+        L: xf.run(hardmax, L, arithmetic="exact")
+        for L in product(product(grid.levels, repeat=d), repeat=n)
+    }
 
     def is_cold_enough(beta: int) -> bool:
         model = mapping(n, d, delta, scoring="softmax", scale=beta).build()
