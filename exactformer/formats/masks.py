@@ -10,7 +10,12 @@ import numpy as np
 from exactformer.arithmetic.real import Real, rational
 from exactformer.errors import InputError, brief, located
 from exactformer.formats.nodes import Ledger, Node
-from exactformer.formats.numerals import number_sheet, numbers_of, require_width
+from exactformer.formats.numerals import (
+    number_sheet,
+    numbers_of,
+    refuse_empty_column,
+    require_width,
+)
 from exactformer.formats.plain_masks import plain_mask
 from exactformer.formats.saved import Document, Text, name_of, read_saved
 from exactformer.formats.sheets import Line, Sheet, counts_columns, split
@@ -113,18 +118,25 @@ def _without_names(text: str) -> Sheet | None:
     """The entries, if a header names the columns and each row starts with the name of one."""
     sheet = split(text)
     header, *rows = sheet.lines
-    names, columns = [row.cells[0] for row in rows], header.cells[-len(rows) :]
-    square = {len(row.cells) for row in rows} == {len(rows) + 1}
-    if not square or len(header.cells) - len(rows) not in (0, 1) or all(map(_is_entry, names)):
+    names = [row.cells[0] for row in rows]
+    if not all(names) or all(map(_is_entry, header.cells[1:])) or all(map(_is_entry, names)):
         return None
-    if names != list(columns):
-        if all(name.isdecimal() for name in names):  # An index, which is read as in any sheet.
-            return None
+    columns, size = header.cells[-len(rows) :], len(rows)
+    if set(columns).isdisjoint(names) and header.cells[0]:
+        return None
+    if sorted(names) != sorted(columns) and all(name.isdecimal() for name in names):
+        return None  # An index, which is read as in any sheet.
+    refuse_empty_column(sheet.lines)
+    repeated = len(set(names)) < size
+    if len(header.cells) > size + 1 or (names != columns if repeated else {*names} != {*columns}):
         raise header.error(
-            f"the columns are {brief(columns)}, but the rows are {brief(names)}; "
+            f"the columns are {brief(header.cells)}, but the rows are {brief(names)}; "
             "give both the same names, in the same order"
         )
-    return replace(sheet, lines=[Line(row.number, row.cells[1:]) for row in rows])
+    require_width(rows, size + 1, f"a row has a name and {size} entries")
+    place = {name: index for index, name in enumerate(columns, 1)}
+    order = range(1, size + 1) if repeated else [place[name] for name in names]
+    return replace(sheet, lines=[Line(x.number, [x.cells[i] for i in order]) for x in rows])
 
 
 def _is_entry(cell: str) -> bool:

@@ -32,7 +32,7 @@ _LOOKALIKES = {
 def number_sheet(text: str, names: Collection[str] = ()) -> tuple[Line | None, Sheet]:
     """The header, if there is one, and the lines below it, without comments or an index."""
     sheet = split(re.sub(r"(?m)^#(?: (.*))?$", lambda found: _uncommented(found[1], names), text))
-    _refuse_empty_column(sheet.lines)
+    refuse_empty_column(sheet.lines)
     indexed = without_index(sheet.lines, names)
     first, *rest = indexed or sheet.lines
     for cell in first.cells:
@@ -53,10 +53,13 @@ def number_sheet(text: str, names: Collection[str] = ()) -> tuple[Line | None, S
     return first, Sheet(sheet.delimiter, rest)
 
 
-def _refuse_empty_column(lines: Sequence[Line]) -> None:
-    for column in range(min(len(line.cells) for line in lines)):
-        if len(lines) > 1 and not any(line.cells[column] for line in lines):
-            raise lines[0].error(f"column {column + 1} is empty; delete it, or fill it in")
+def refuse_empty_column(lines: Sequence[Line]) -> None:
+    """Under a heading or not. A line's trailing empty cells have been dropped."""
+    first, *rest = lines
+    for column, heading in enumerate(first.cells if rest else ()):
+        is_empty = not any("".join(line.cells[column : column + 1]) for line in rest)
+        if is_empty and (not heading or len(rest) > 1):
+            raise first.error(f"column {column + 1} is empty; delete it, or fill it in")
 
 
 def _uncommented(comment: str | None, names: Collection[str]) -> str:

@@ -58,6 +58,7 @@ def test_a_sheet_that_was_mangled(cli, write, text, cause):
     "text",
     [
         ",a,b,c\na,1,0,0\nb,1,1,0\nc,0,1,1",
+        ",c,a,b\na,0,1,0\nb,0,1,1\nc,1,0,1",
         "token;[CLS];the;7\n[CLS];1;0;0\nthe;1;1;0\n7;0;1;1",
         '"a" "b" "c"\n"a" 1 0 0\n"b" 1 1 0\n"c" 0 1 1',
     ],
@@ -68,7 +69,12 @@ def test_a_mask_with_named_rows_and_columns(write, tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [(",a,b\nb,1,0\na,1,1", "same order"), ("1,,0\n1,,1", "column 2 is empty")]
+    ("text", "cause"),
+    [
+        (",a,b\nb,1,0\nc,1,1", "same names"),
+        (",a,b\na,1,\nb,1,", "column 3 is empty"),
+        ("1,,0\n1,,1", "column 2 is empty"),
+    ],
 )
 def test_a_mask_whose_columns_are_amiss(write, tmp_path, text, cause):
     write("mask.csv", text)
