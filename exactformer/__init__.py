@@ -3,31 +3,35 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from exactformer.displayed import Displayed
+
 if TYPE_CHECKING:
     from exactformer.approximation.approximate import Approximation, approximate
-    from exactformer.arithmetic.functions import circle
-    from exactformer.arithmetic.real import Real
-    from exactformer.bits.precision import Precision, precision
+    from exactformer.bits.precision import precision
+    from exactformer.bits.results import Precision
     from exactformer.budget import Budget
+    from exactformer.checking.check import check
+    from exactformer.checking.result import Result
     from exactformer.claims.boxes import box
-    from exactformer.claims.check import check
     from exactformer.claims.conditions import eq, evaluate, ge, gt, le, lt, ne
     from exactformer.claims.domains import functions, permutations, sequences
     from exactformer.claims.parameters import Integer, Rational
     from exactformer.claims.proof import Claim, Proof
-    from exactformer.claims.results import Result
     from exactformer.claims.statements import Statement, distinct, forall, lookup
     from exactformer.claims.theorems import each, theorem
-    from exactformer.engine.run import NoAnswer, Run, run
+    from exactformer.engine.batches import run
+    from exactformer.engine.run import NoAnswer, Run
     from exactformer.errors import InputError, Undecided
-    from exactformer.formats.pytorch import from_torch
-    from exactformer.formats.reader import load
-    from exactformer.formats.torch_export import to_torch
-    from exactformer.formats.tracr_live import from_tracr
-    from exactformer.formats.writer import save
-    from exactformer.model.forms import Form, relu, sweep
+    from exactformer.formats.model_file.reader import load
+    from exactformer.formats.model_file.writer import save
+    from exactformer.formats.torch.exporter import to_torch
+    from exactformer.formats.torch.importer import from_torch
+    from exactformer.formats.tracr.live import from_tracr
+    from exactformer.model.builder.forms import Form, relu, sweep
+    from exactformer.model.builder.heads import Head
+    from exactformer.model.builder.network import Network
     from exactformer.model.model import Model
-    from exactformer.model.network import Head, Network
+    from exactformer.reals.real import Real, circle
 
 __version__ = "0.2.0"
 __all__ = [
@@ -41,30 +45,41 @@ __all__ = [
 # Each name is imported on first use, so that `exactformer --help` waits for no numeric library.
 _HOMES = {
     "approximation.approximate": "Approximation approximate",
-    "arithmetic.functions": "circle",
-    "arithmetic.real": "Real",
-    "bits.precision": "Precision precision",
+    "bits.precision": "precision",
+    "bits.results": "Precision",
     "budget": "Budget",
+    "checking.check": "check",
+    "checking.result": "Result",
     "claims.boxes": "box",
-    "claims.check": "check",
     "claims.conditions": "eq evaluate ge gt le lt ne",
     "claims.domains": "functions permutations sequences",
     "claims.parameters": "Integer Rational",
     "claims.proof": "Claim Proof",
-    "claims.results": "Result",
     "claims.statements": "Statement distinct forall lookup",
     "claims.theorems": "each theorem",
-    "engine.run": "NoAnswer Run run",
+    "engine.batches": "run",
+    "engine.run": "NoAnswer Run",
     "errors": "InputError Undecided",
-    "formats.pytorch": "from_torch",
-    "formats.reader": "load",
-    "formats.torch_export": "to_torch",
-    "formats.tracr_live": "from_tracr",
-    "formats.writer": "save",
-    "model.forms": "Form relu sweep",
+    "formats.model_file.reader": "load",
+    "formats.model_file.writer": "save",
+    "formats.torch.exporter": "to_torch",
+    "formats.torch.importer": "from_torch",
+    "formats.tracr.live": "from_tracr",
+    "model.builder.forms": "Form relu sweep",
+    "model.builder.heads": "Head",
+    "model.builder.network": "Network",
     "model.model": "Model",
-    "model.network": "Head Network",
+    "reals.real": "Real circle",
 }
+
+
+def _render(shown: Any, as_html: bool) -> str:
+    from exactformer.report import notebook
+
+    return notebook.as_html(shown) if as_html else notebook.as_text(shown)
+
+
+Displayed._render = staticmethod(_render)
 
 if not TYPE_CHECKING:
 

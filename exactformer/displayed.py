@@ -1,15 +1,15 @@
-"""How a notebook and `repr` show what the API returns. The report code loads on first use."""
+"""How a notebook and `repr` show what the API returns."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 
 class Displayed:
-    def __repr__(self: Any) -> str:
-        from exactformer.report.notebook import as_text
+    _render: ClassVar[Callable[[Any, bool], str]]
+    """Gives HTML if asked, or else one line. The package sets it, as reports come far above."""
 
-        return as_text(self)
+    def __repr__(self) -> str:
+        return Displayed._render(self, False)
 
-    def _repr_html_(self: Any) -> str:
-        from exactformer.report.notebook import as_html
-
-        return as_html(self)
+    def _repr_html_(self) -> str:
+        return Displayed._render(self, True)

@@ -8,8 +8,11 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from types import FrameType
 
+import numpy as np
+
 EXACT_RUN = "exact run"
 """Starts the key of a doubt that matters only if the check is in another arithmetic."""
+_OVERFLOW = "one of NumPy's numbers overflowed in the claim's own code; use Python's integers"
 
 
 @dataclass
@@ -34,7 +37,9 @@ _current: ContextVar[Doubts | None] = ContextVar("doubts", default=None)
 def gathering() -> Iterator[Doubts]:
     token = _current.set(doubts := Doubts())
     try:
-        yield doubts
+        # Wherever the checker's own numbers may overflow, it silences NumPy.
+        with np.errstate(over="call", call=lambda *_: doubts.add("overflow", _OVERFLOW)):
+            yield doubts
     finally:
         _current.reset(token)
 
@@ -45,13 +50,13 @@ def pass_on(sentences: dict[str, str | None]) -> None:
             doubts.add(key, sentence)
 
 
-def doubt_caller(topic: str, cause: Callable[[], str | None]) -> None:
+def doubt_caller(topic: str, cause: Callable[[FrameType], str | None]) -> None:
     """Ask for the cause to doubt the call of the calling function, until one case has none."""
     if doubts := _current.get():
         frame = sys._getframe(2)
         key = f"{topic} {frame.f_code.co_qualname} {frame.f_code.co_firstlineno} {frame.f_lasti}"
         if doubts.sentences.get(key, "") is not None:
-            found = cause()
+            found = cause(frame)
             doubts.add(key, found and f"{_place(frame)}: {found}")
 
 

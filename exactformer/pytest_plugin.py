@@ -133,7 +133,7 @@ class ClaimTest(pytest.Item):
 
     def runtest(self) -> None:
         from exactformer.budget import Budget
-        from exactformer.claims.check import check
+        from exactformer.checking.check import check
         from exactformer.errors import printable
         from exactformer.report import findings
 

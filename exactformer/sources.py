@@ -14,8 +14,11 @@ from types import CodeType, ModuleType
 
 Definition = ast.FunctionDef | ast.Lambda
 PACKAGE = Path(__file__).parent
+PROOFS = (PACKAGE if any(PACKAGE.glob("proofs/*/__init__.py")) else PACKAGE.parent) / "proofs"
+"""A wheel has them inside the package, and a clone beside it."""
 _LIBRARIES = [
     PACKAGE,
+    PROOFS,
     *(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")),
 ]
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}

@@ -16,13 +16,14 @@ from exactformer.approximation.intervals import Interval, absolute, hull, point
 from exactformer.approximation.resolution import Sample
 from exactformer.approximation.targets import Target
 from exactformer.arithmetic.catalogue import arithmetic_named
-from exactformer.arithmetic.real import Real
 from exactformer.budget import Budget, current_budget, spending
 from exactformer.engine.forward import forward
 from exactformer.engine.inputs import embed
 from exactformer.errors import InputError, Undecided, brief, located
 from exactformer.model.layers import Vector
 from exactformer.model.model import Model
+from exactformer.reals.real import Real
+from exactformer.verdicts import core
 
 MAX_CELLS = 256
 MAX_NORM = 16
@@ -157,11 +158,11 @@ class _Task:
         for cell in values:
             self._confirm(values[cell], on_cores[cell])
         examples = [_example(model, grid, cell, values[cell]) for cell in values]
-        verified = error.high < self.epsilon
+        verdict = core.below(error.high, self.epsilon)
         return replace(
             planned,
-            verdict="verified" if verified else "undecided",
-            reason=None if verified else f"{NOT_BELOW} on any of {ATTEMPTS} grids",
+            verdict=verdict,
+            reason=None if verdict == "verified" else f"{NOT_BELOW} on any of {ATTEMPTS} grids",
             bound=_fraction(error.high),
             lower_bound=_fraction(error.low),
             ramp=_fraction(grid.ramp / grid.steps),

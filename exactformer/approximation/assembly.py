@@ -20,16 +20,17 @@ from flint import fmpq
 from exactformer import blocks
 from exactformer.approximation.grid import Cell, Grid
 from exactformer.approximation.intervals import Interval
-from exactformer.arithmetic.real import ZERO, Real
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.engine.forward import forward
 from exactformer.engine.inputs import embed
 from exactformer.engine.run import Run
 from exactformer.errors import unknown
-from exactformer.model.forms import Form, relu
+from exactformer.model.builder.forms import Form, relu
+from exactformer.model.builder.network import Network
+from exactformer.model.features import PLAIN_ATTENTION, Understood
 from exactformer.model.layers import Affine, Attention, Family, Head, Layer
 from exactformer.model.model import Model
-from exactformer.model.network import Network
+from exactformer.reals.real import ZERO, Real
 
 PROOFS = {
     "bigbird": "bigbird",
@@ -157,7 +158,9 @@ def _softened(layer: Layer, grid: Grid, scale: int) -> Attention:
         bias = (grid.steps * b for b in affine.bias)
         return Affine((*[{}] * inputs, *weight), (*[ZERO] * outputs, *bias))
 
+    Understood(PLAIN_ATTENTION, Affine="weight bias").require(layer, "cannot be made a softmax")
     assert isinstance(layer, Attention)
+    assert isinstance(layer.scale, Real)
     heads = tuple(
         Head(moved(head.query), moved(head.key), moved(head.value), moved(head.output, 0, grid.d))
         for head in layer.heads

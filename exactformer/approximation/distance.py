@@ -9,7 +9,7 @@ from exactformer.approximation import intervals
 from exactformer.approximation.grid import Cell, Grid
 from exactformer.approximation.intervals import ONE, ZERO, Interval
 from exactformer.approximation.targets import Box, Entry, Target
-from exactformer.arithmetic.machine import working_precision
+from exactformer.reals.machine import working_precision
 
 MAX_BOXES = 1 << 17
 DIGITS = 4

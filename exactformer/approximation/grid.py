@@ -8,9 +8,9 @@ from typing import TypeAlias, TypeVar
 from flint import fmpq
 
 from exactformer.approximation.intervals import Interval
-from exactformer.arithmetic.real import ZERO, Real
 from exactformer.model.layers import Vector
 from exactformer.model.model import Model
+from exactformer.reals.real import ZERO, Real
 
 T = TypeVar("T")
 Cell: TypeAlias = tuple[int, ...]

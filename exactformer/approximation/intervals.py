@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from flint import arb, fmpq, fmpz
 
-from exactformer.arithmetic.machine import working_precision
+from exactformer.reals.machine import working_precision
 
 BITS = 128
 """Irrational and long ends are rounded outwards to multiples of 2^-BITS. None may pass 2^BITS."""

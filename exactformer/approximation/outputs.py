@@ -15,15 +15,19 @@ from exactformer.approximation import intervals
 from exactformer.approximation.grid import Cell, Grid
 from exactformer.approximation.intervals import Interval, Unbounded
 from exactformer.arithmetic.base import EQUAL, GREATER, LESS
-from exactformer.arithmetic.real import ZERO, Real, enclose
 from exactformer.arithmetic.rigorous import EXACT, Balls
 from exactformer.engine.forward import forward
 from exactformer.engine.inputs import embed
 from exactformer.errors import Undecided
+from exactformer.model.features import Understood
 from exactformer.model.layers import FeedForward, Layer, Vector
 from exactformer.model.model import Model
+from exactformer.reals.real import ZERO, Real, enclose
 
 BATCH = 32
+_RELU_LAYER = Understood(
+    FeedForward="name hidden output residual activation=relu", Affine="weight bias"
+)
 
 
 def clamp_range(model: Model, column: int) -> Interval:
@@ -89,7 +93,7 @@ def _constant_rows(quantiser: Model, grid: Grid) -> dict[Cell, list[Vector]]:
     for cell in product(range(grid.steps), repeat=grid.d):
         corners = [grid.rows(quantiser, x * grid.n) for x in product(*grid.core(cell))]
         trace = forward(quantiser, embed(quantiser, corners), EXACT, plain=True)
-        signs = [EXACT.compare(x, EXACT.array([ZERO])) for step in trace.steps for x in step.gates]
+        signs = [EXACT.compare(x, EXACT.array([ZERO])) for step in trace.steps for x in step.swept]
         affine = all(
             (np.isin(x, (LESS, EQUAL)).all(axis=0) | np.isin(x, (GREATER, EQUAL)).all(axis=0)).all()
             for x in signs
@@ -101,7 +105,7 @@ def _constant_rows(quantiser: Model, grid: Grid) -> dict[Cell, list[Vector]]:
 
 
 def _is_relu(layer: Layer) -> bool:
-    return isinstance(layer, FeedForward) and layer.activation == "relu" and not layer.norm
+    return _RELU_LAYER.covers(layer)
 
 
 def _within(ball: arb, limits: Interval) -> Interval:

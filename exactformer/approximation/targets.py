@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from exactformer.approximation import intervals
 from exactformer.approximation.intervals import ONE, ZERO, Interval, Unbounded
-from exactformer.arithmetic.real import enclose, plain_rational
-from exactformer.arithmetic.syntax import NEGATE, Parser, parse
 from exactformer.errors import InputError, brief, located
+from exactformer.reals.real import Real, enclose, plain_rational
+from exactformer.reals.syntax import NEGATE, Parser
 
 Box: TypeAlias = tuple[Interval, ...]
 Floats: TypeAlias = NDArray[np.float64]
@@ -195,7 +195,7 @@ class _TargetParser(Parser):
 
 
 def _constant(text: str) -> Interval:
-    number = parse(text)
+    number = Real(text)
     exact: fmpq | None = plain_rational(number)
     if exact is None:
         return intervals.around(enclose(number, intervals.BITS))

@@ -1,3 +1,1 @@
-"""Numbers: exact constants, and the arithmetics in which a network can be run."""
-
-from exactformer.arithmetic import real  # noqa: F401  (first, as it closes a cycle of imports)
+"""What a network is run in. An `Arithmetic` computes and compares on arrays."""

@@ -7,8 +7,8 @@ from typing import Any, Literal, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from exactformer.arithmetic.real import Real
 from exactformer.errors import InputError
+from exactformer.reals.real import Real
 
 Array: TypeAlias = NDArray[Any]
 """Numbers, in a representation that only their arithmetic understands. Others just move them."""
@@ -35,14 +35,21 @@ class Arithmetic(ABC):
     """Operations on arrays of numbers. They are elementwise, and broadcast as NumPy's do."""
 
     name: str
-    kind: Literal["real", "rounded", "estimate"]
-    """What a result speaks of: the network over the reals, a rounded one, or neither for sure."""
+    models: Literal["reals", "rounding"] = "reals"
+    """Which network it speaks of: that over the reals, or one that rounds in a stated way."""
+    encloses = True
+    """Whether each element is, or surely holds, that network's number. If not, it estimates it."""
     batch_size = 1 << 19
     """How many numbers one array should hold."""
     rounding_model: str | None = None
     """For a rounded arithmetic, one sentence that says how it rounds."""
     divides_last = False
     """Whether softmax divides the weighted sum of values, and not each weight."""
+
+    @property
+    def encloses_reals(self) -> bool:
+        """Whether the identities of real numbers may be used."""
+        return self.encloses and self.models == "reals"
 
     @abstractmethod
     def array(self, numbers: Sequence[Real]) -> Array:
@@ -52,37 +59,39 @@ class Arithmetic(ABC):
     def value(self, element: Any) -> Value: ...
 
     @abstractmethod
-    def add(self, x: Array, y: Array) -> Array: ...
-
-    @abstractmethod
-    def subtract(self, x: Array, y: Array) -> Array: ...
-
-    @abstractmethod
-    def multiply(self, x: Array, y: Array) -> Array: ...
-
-    @abstractmethod
-    def divide(self, x: Array, y: Array) -> Array: ...
-
-    @abstractmethod
-    def exp(self, x: Array) -> Array: ...
-
-    @abstractmethod
-    def relu(self, x: Array) -> Array: ...
-
-    @abstractmethod
     def compare(self, x: Array, y: Array) -> Orders: ...
 
+    def add(self, x: Array, y: Array) -> Array:
+        return self._apply("add", x, y)
+
+    def subtract(self, x: Array, y: Array) -> Array:
+        return self._apply("subtract", x, y)
+
+    def multiply(self, x: Array, y: Array) -> Array:
+        return self._apply("multiply", x, y)
+
+    def divide(self, x: Array, y: Array) -> Array:
+        return self._apply("divide", x, y)
+
+    def exp(self, x: Array) -> Array:
+        return self._apply("exp", x)
+
     def sqrt(self, x: Array) -> Array:
-        return self._refuse("square root, which a norm needs")
+        return self._apply("sqrt", x)
 
     def erf(self, x: Array) -> Array:
-        return self._refuse("erf, which GELU needs")
+        return self._apply("erf", x)
 
     def tanh(self, x: Array) -> Array:
-        return self._refuse("tanh")
+        return self._apply("tanh", x)
 
-    def _refuse(self, operation: str) -> Array:
-        raise InputError(f"the arithmetic {self.name} has no {operation}")
+    def relu(self, x: Array) -> Array:
+        return self._apply("relu", x)
+
+    def _apply(self, operation: str, *arrays: Array) -> Array:
+        """Any of the operations above that a subclass does not define by itself."""
+        needs = {"sqrt": "square root, which a norm needs", "erf": "erf, which GELU needs"}
+        raise InputError(f"the arithmetic {self.name} has no {needs.get(operation, operation)}")
 
     def largest(self, x: Array) -> Array:
         """The maximum along the last axis, which is kept with length 1. NaN wins.

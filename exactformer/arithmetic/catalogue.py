@@ -6,9 +6,9 @@ from typing import TypeAlias, TypeVar
 
 from exactformer.arithmetic.base import Arithmetic
 from exactformer.arithmetic.estimates import MpmathFloats, NumpyFloats
-from exactformer.arithmetic.formats import NAMED_FORMATS, Format, bounded
 from exactformer.arithmetic.rigorous import EXACT, Balls
-from exactformer.arithmetic.rounding import Rounding
+from exactformer.arithmetic.rounded.formats import NAMED_FORMATS, Format, bounded
+from exactformer.arithmetic.rounded.rounding import Rounding
 from exactformer.errors import InputError, brief, unknown
 
 MAX_WIDTH = 1 << 20
@@ -39,9 +39,9 @@ def arithmetic_named(name: str) -> Arithmetic:
     first, *options = (part.strip() for part in str(name).split(","))
     found = _look_up("arithmetic", first, _NAMED, _FAMILIES)
     if isinstance(found, Format):
-        from exactformer.arithmetic.mpfr import Mpfr  # gmpy2 is slow to import.
+        from exactformer.arithmetic.rounded.carried import Rounded  # gmpy2 is slow to import.
 
-        return Mpfr(_rounding(found, options))
+        return Rounded(_rounding(found, options))
     if options:
         raise InputError(f"arithmetic {brief(name)}: only a rounded arithmetic takes options")
     return found
@@ -49,12 +49,14 @@ def arithmetic_named(name: str) -> Arithmetic:
 
 def rounded_with_options(format: Format, accumulator: str | None, divides_last: bool) -> Arithmetic:
     """For a search over formats. One that is too wide for the accumulator is its own."""
-    from exactformer.arithmetic.mpfr import Mpfr  # gmpy2 is slow to import.
+    from exactformer.arithmetic.rounded.carried import Rounded  # gmpy2 is slow to import.
 
     wide = format
     if accumulator is not None:
         wide = _look_up("accumulator", accumulator, NAMED_FORMATS, _FORMAT_FAMILIES)
-    return Mpfr(Rounding(format, wide if _can_accumulate(wide, format) else format, divides_last))
+    return Rounded(
+        Rounding(format, wide if _can_accumulate(wide, format) else format, divides_last)
+    )
 
 
 def _look_up(kind: str, name: str, named: Mapping[str, T], families: _Families[T]) -> T | Format:

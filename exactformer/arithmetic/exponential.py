@@ -7,7 +7,7 @@ import numpy as np
 from flint import arb
 
 from exactformer.arithmetic.base import Array
-from exactformer.arithmetic.machine import working_precision
+from exactformer.reals.machine import working_precision
 
 LIMIT = 256
 """The largest magnitude of an argument."""

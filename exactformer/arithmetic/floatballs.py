@@ -14,8 +14,8 @@ from flint import arb
 
 from exactformer.arithmetic import exponential
 from exactformer.arithmetic.base import UNKNOWN, Arithmetic, Array, Orders, OutOfRange, Value
-from exactformer.arithmetic.memo import Memo
-from exactformer.arithmetic.real import ONE, Real, enclose, from_ball
+from exactformer.reals.memo import Memo
+from exactformer.reals.real import ONE, Real, enclose, from_ball
 
 U = 2.0**-53
 SLACK = 1 + 16 * U
@@ -55,7 +55,6 @@ def matrix_product(x: Array, y: Array) -> Array:
 
 class FloatBalls(Arithmetic):
     name = "float64 balls"
-    kind = "real"
     batch_size = 1 << 19
     divides_last = True
 

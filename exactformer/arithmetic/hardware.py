@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from exactformer.arithmetic.base import UNORDERED, Arithmetic, Array, Orders, Value
-from exactformer.arithmetic.real import binary_value
+from exactformer.reals.real import binary_value
 
 
 class HardwareFloats(Arithmetic):

@@ -17,9 +17,9 @@ from flint import fmpq, fmpq_poly, fmpz, fmpz_mat, fmpz_poly
 
 from exactformer.arithmetic.base import Arithmetic, Array, Indices, Orders, OutOfRange, Value
 from exactformer.arithmetic.rationals import OnlyRational, as_rational, require_small
-from exactformer.arithmetic.real import Real, from_rational
 from exactformer.arithmetic.scalar import elementwise, objects
 from exactformer.fast_paths import take
+from exactformer.reals.real import Real, from_rational
 
 MAX_COLUMNS = 256
 MAX_COLUMN_BITS = 1 << 25

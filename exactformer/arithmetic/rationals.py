@@ -6,15 +6,15 @@ import numpy as np
 from flint import fmpq, fmpz
 
 from exactformer.arithmetic.base import Arithmetic, Array, Orders, OutOfRange, Value
-from exactformer.arithmetic.real import MAX_BITS, Real, from_rational, plain_rational
 from exactformer.arithmetic.scalar import elementwise, objects
+from exactformer.reals.real import Real, from_rational, plain_rational
+from exactformer.reals.terms import MAX_BITS
 
 
 class OnlyRational(Arithmetic):
     """Exact for as long as all numbers are rational. Its elements have Python's + and −."""
 
     name = "exact"
-    kind = "real"
 
     def add(self, x: Array, y: Array) -> Array:
         total: Array = x + y
@@ -24,13 +24,8 @@ class OnlyRational(Arithmetic):
         difference: Array = x - y
         return difference
 
-    def divide(self, x: Array, y: Array) -> Array:
+    def _apply(self, operation: str, *arrays: Array) -> Array:
         raise OutOfRange
-
-    def exp(self, x: Array) -> Array:
-        raise OutOfRange
-
-    sqrt = erf = tanh = exp
 
 
 class Rationals(OnlyRational):

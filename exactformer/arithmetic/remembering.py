@@ -6,8 +6,8 @@ from functools import partial, reduce
 import numpy as np
 
 from exactformer.arithmetic.base import GREATER, Array, Orders, OutOfRange
-from exactformer.arithmetic.real import Real
 from exactformer.arithmetic.scalar import ScalarArithmetic, Tabulated
+from exactformer.reals.real import Real
 
 INDEX_BITS = 10
 NOT_YET = -2
@@ -21,28 +21,26 @@ class Remembering(Tabulated):
 
     def __init__(self, scalars: ScalarArithmetic) -> None:
         super().__init__(scalars)
-        self._results: dict[Callable[..., Array], Array] = {}
+        self._results: dict[str, Array] = {}
 
     def array(self, numbers: Sequence[Real]) -> Array:
         return super().array(numbers).astype(np.int32)
 
     def compare(self, x: Array, y: Array) -> Orders:
-        return self._recall(self._scalars.compare, super().compare, x, y).astype(np.int8)
+        return self._recall("compare", super().compare, x, y).astype(np.int8)
 
     def largest(self, x: Array) -> Array:
-        larger = partial(self._recall, self._larger, self._larger)
+        larger = partial(self._recall, "larger", self._larger)
         return reduce(larger, (x[..., i, None] for i in range(x.shape[-1])))
 
     def _larger(self, x: Array, y: Array) -> Array:
         return np.where(self.compare(y, x) == GREATER, y, x)
 
-    def _apply(self, operation: Callable[..., Array], *arrays: Array) -> Array:
+    def _apply(self, operation: str, *arrays: Array) -> Array:
         apply = super()._apply
         return self._recall(operation, lambda *new: apply(operation, *new), *arrays)
 
-    def _recall(
-        self, operation: Callable[..., Array], compute: Callable[..., Array], *arrays: Array
-    ) -> Array:
+    def _recall(self, operation: str, compute: Callable[..., Array], *arrays: Array) -> Array:
         if operation not in self._results:
             self._results[operation] = np.full(1 << INDEX_BITS * len(arrays), NOT_YET, np.int32)
         results, codes = self._results[operation], arrays[-1]

@@ -1,22 +1,26 @@
 """The two arithmetics that speak of the network over the real numbers."""
 
-from collections.abc import Callable, Hashable, Sequence
-from operator import add, mul, sub, truediv
-from typing import Any
+from collections.abc import Hashable, Sequence
+from functools import partial
 
 import numpy as np
 from flint import arb
 
-from exactformer.arithmetic import functions, real
 from exactformer.arithmetic.base import EQUAL, GREATER, LESS, UNKNOWN, Array, Orders, Value
-from exactformer.arithmetic.machine import working_precision
-from exactformer.arithmetic.real import Real
-from exactformer.arithmetic.scalar import ScalarArithmetic, elementwise, objects
+from exactformer.arithmetic.scalar import FIELD, ScalarArithmetic, elementwise, objects
+from exactformer.reals import functions, real
+from exactformer.reals.machine import working_precision
+from exactformer.reals.real import Real, applied
 
 
 class Exact(ScalarArithmetic):
     name = "exact"
-    kind = "real"
+    operations = FIELD | {
+        name: getattr(real, name) for name in ("add", "multiply", "divide", "relu")
+    }
+    operations |= {
+        x: partial(applied, getattr(functions, x)) for x in ("exp", "sqrt", "erf", "tanh")
+    }
 
     def array(self, numbers: Sequence[Real]) -> Array:
         return objects(numbers)
@@ -26,33 +30,6 @@ class Exact(ScalarArithmetic):
 
     def key(self, element: Real) -> Hashable:
         return real.key(element)
-
-    def add(self, x: Array, y: Array) -> Array:
-        return elementwise(real.add, x, y)
-
-    def subtract(self, x: Array, y: Array) -> Array:
-        return elementwise(sub, x, y)
-
-    def multiply(self, x: Array, y: Array) -> Array:
-        return elementwise(real.multiply, x, y)
-
-    def divide(self, x: Array, y: Array) -> Array:
-        return elementwise(real.divide, x, y)
-
-    def exp(self, x: Array) -> Array:
-        return elementwise(functions.exp, x)
-
-    def sqrt(self, x: Array) -> Array:
-        return elementwise(functions.sqrt, x)
-
-    def erf(self, x: Array) -> Array:
-        return elementwise(functions.erf, x)
-
-    def tanh(self, x: Array) -> Array:
-        return elementwise(functions.tanh, x)
-
-    def relu(self, x: Array) -> Array:
-        return elementwise(real.relu, x)
 
     def compare(self, x: Array, y: Array) -> Orders:
         return elementwise(_compare_exactly, x, y).astype(np.int8)
@@ -66,7 +43,9 @@ def _compare_exactly(x: Real, y: Real) -> int:
 class Balls(ScalarArithmetic):
     """Each element is a ball that holds the true value. One object stands for one true value."""
 
-    kind = "real"
+    operations = FIELD | {name: getattr(arb, name) for name in ("exp", "sqrt", "erf", "tanh")}
+    operations |= {"subtract": lambda x, y: arb(0) if x is y else x - y}
+    operations |= {"relu": lambda x: x if x > 0 else x.max(arb(0))}
 
     def __init__(self, bits: int) -> None:
         self.name = f"ball:{bits}"
@@ -82,39 +61,12 @@ class Balls(ScalarArithmetic):
         # Two balls with the same centre and radius may hold different true values.
         return element.man_exp() if element.is_exact() and element.is_finite() else id(element)
 
-    def add(self, x: Array, y: Array) -> Array:
-        return self._apply(add, x, y)
-
-    def subtract(self, x: Array, y: Array) -> Array:
-        return self._apply(lambda a, b: arb(0) if a is b else a - b, x, y)
-
-    def multiply(self, x: Array, y: Array) -> Array:
-        return self._apply(mul, x, y)
-
-    def divide(self, x: Array, y: Array) -> Array:
-        return self._apply(truediv, x, y)
-
-    def exp(self, x: Array) -> Array:
-        return self._apply(arb.exp, x)
-
-    def sqrt(self, x: Array) -> Array:
-        return self._apply(arb.sqrt, x)
-
-    def erf(self, x: Array) -> Array:
-        return self._apply(arb.erf, x)
-
-    def tanh(self, x: Array) -> Array:
-        return self._apply(arb.tanh, x)
-
-    def relu(self, x: Array) -> Array:
-        return self._apply(lambda a: a if a > 0 else a.max(arb(0)), x)
-
     def compare(self, x: Array, y: Array) -> Orders:
         return elementwise(_compare_balls, x, y).astype(np.int8)
 
-    def _apply(self, function: Callable[..., Any], *arrays: Array) -> Array:
+    def _apply(self, operation: str, *arrays: Array) -> Array:
         with working_precision(self.bits):
-            return elementwise(function, *arrays)
+            return super()._apply(operation, *arrays)
 
 
 def _compare_balls(x: arb, y: arb) -> int:

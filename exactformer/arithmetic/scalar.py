@@ -1,13 +1,14 @@
 """Arithmetics whose numbers are Python objects, and the table that makes them fast on a batch."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from operator import add, mul, sub, truediv
 from typing import Any
 
 import numpy as np
 
 from exactformer.arithmetic.base import Arithmetic, Array, Orders, Value
-from exactformer.arithmetic.real import Real, key
+from exactformer.reals.real import Real, key
 
 
 def objects(items: Sequence[Any]) -> Array:
@@ -19,8 +20,23 @@ def elementwise(function: Callable[..., Any], *arrays: Array) -> Array:
     return result
 
 
+FIELD: dict[str, Callable[..., Any]] = {
+    "add": add,
+    "subtract": sub,
+    "multiply": mul,
+    "divide": truediv,
+}
+"""The operations that Python's operators give."""
+
+
 class ScalarArithmetic(Arithmetic):
     """An arithmetic on object arrays."""
+
+    operations: Mapping[str, Callable[..., Any]]
+    """Each on single elements."""
+
+    def _apply(self, operation: str, *arrays: Array) -> Array:
+        return elementwise(self.operations[operation], *arrays)
 
     @abstractmethod
     def key(self, element: Any) -> Hashable:
@@ -38,7 +54,7 @@ class Tabulated(Arithmetic):
     """
 
     def __init__(self, scalars: ScalarArithmetic) -> None:
-        self.name, self.kind = scalars.name, scalars.kind
+        self.name, self.encloses = scalars.name, scalars.encloses
         self._scalars = scalars
         self.elements: list[Any] = []
         """Every number that was converted or computed."""
@@ -61,41 +77,14 @@ class Tabulated(Arithmetic):
     def value(self, element: Any) -> Value:
         return self._scalars.value(self.elements[element])
 
-    def add(self, x: Array, y: Array) -> Array:
-        return self._apply(self._scalars.add, x, y)
-
-    def subtract(self, x: Array, y: Array) -> Array:
-        return self._apply(self._scalars.subtract, x, y)
-
-    def multiply(self, x: Array, y: Array) -> Array:
-        return self._apply(self._scalars.multiply, x, y)
-
-    def divide(self, x: Array, y: Array) -> Array:
-        return self._apply(self._scalars.divide, x, y)
-
-    def exp(self, x: Array) -> Array:
-        return self._apply(self._scalars.exp, x)
-
-    def sqrt(self, x: Array) -> Array:
-        return self._apply(self._scalars.sqrt, x)
-
-    def erf(self, x: Array) -> Array:
-        return self._apply(self._scalars.erf, x)
-
-    def tanh(self, x: Array) -> Array:
-        return self._apply(self._scalars.tanh, x)
-
-    def relu(self, x: Array) -> Array:
-        return self._apply(self._scalars.relu, x)
-
     def compare(self, x: Array, y: Array) -> Orders:
         operands, places = self._distinct(x, y)
         orders: Orders = self._scalars.compare(*operands)[places]
         return orders
 
-    def _apply(self, operation: Callable[..., Array], *arrays: Array) -> Array:
+    def _apply(self, operation: str, *arrays: Array) -> Array:
         operands, places = self._distinct(*arrays)
-        result: Array = self._store(operation(*operands))[places]
+        result: Array = self._store(self._scalars._apply(operation, *operands))[places]
         return result
 
     def _distinct(self, *arrays: Array) -> tuple[list[Array], Array]:

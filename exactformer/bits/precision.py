@@ -6,15 +6,13 @@ from typing import Any
 from exactformer.bits.results import Precision
 from exactformer.bits.study import Options, Study
 from exactformer.budget import Budget, spending
-from exactformer.claims.check import plan_for
-from exactformer.claims.finite import is_finite
-from exactformer.claims.proof import Claim, settings_of
-from exactformer.claims.rebuilding import origin_of
-from exactformer.claims.reduction import Progress
-from exactformer.claims.spread import Resources, Spread
-from exactformer.errors import InputError, brief, located
-
-__all__ = ["Options", "Precision", "is_about_precision", "precision", "sweep"]
+from exactformer.checking.check import plan_for
+from exactformer.checking.kinds import kind_of
+from exactformer.checking.workers.rebuilding import origin_of
+from exactformer.checking.workers.schedule import Resources, Spread
+from exactformer.claims.proof import Claim, instantiate, settings_of
+from exactformer.errors import InputError, Undecided, brief, located
+from exactformer.verdicts.plan import Progress
 
 FULL_REPORTS = 16
 """In a longer sweep, only each format's first failure is explained."""
@@ -40,7 +38,12 @@ def precision(
 
 def is_about_precision(claim: Claim) -> bool:
     """Whether a whole proof's report should have the claim: it runs a model, and may well hold."""
-    return bool(claim._models) and claim._expect != "refuted" and is_finite(claim)
+    if not claim._models or claim._expect == "refuted":
+        return False
+    try:
+        return not kind_of(instantiate(claim, settings_of(claim, {}))).covers
+    except (InputError, Undecided):  # Whoever goes on to check the claim will report this.
+        return True
 
 
 def sweep(

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
-from exactformer.arithmetic.real import Real
 from exactformer.bits.search import Widths
 from exactformer.bits.survey import Magnitudes
-from exactformer.claims.results import Expectation, Result, Verdict
+from exactformer.checking.result import Result
+from exactformer.claims.proof import Expectation
 from exactformer.displayed import Displayed
+from exactformer.reals.real import Real
+from exactformer.verdicts.outcome import Verdict
 
 
 @dataclass(frozen=True)

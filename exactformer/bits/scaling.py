@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from exactformer.arithmetic.formats import NAMED_FORMATS
+from exactformer.arithmetic.rounded.formats import NAMED_FORMATS
 from exactformer.bits.results import Precision
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from exactformer.claims.results import Outcome, Verdict
+from exactformer.verdicts.outcome import Outcome, Verdict
 
 MAX_RELAPSES = 8
 """A claim that fails again this often, after it has held, holds by luck: it has no least width."""

@@ -3,28 +3,28 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import count
+from math import floor
 
 from exactformer.arithmetic.base import Arithmetic
 from exactformer.arithmetic.catalogue import MAX_WIDTH, rounded_with_options
-from exactformer.arithmetic.formats import NAMED_FORMATS, Format, bounded
-from exactformer.arithmetic.formulas import value_of
-from exactformer.arithmetic.functions import floor
 from exactformer.arithmetic.rigorous import EXACT
+from exactformer.arithmetic.rounded.formats import NAMED_FORMATS, Format, bounded
 from exactformer.bits.results import Exponents, Precision
 from exactformer.bits.search import SURELY_NOT_ROUNDING, Search, Widths
 from exactformer.bits.survey import Survey, survey
 from exactformer.budget import Budget, current_budget
-from exactformer.claims.check import result_of
-from exactformer.claims.decide import Plan, decide
-from exactformer.claims.equalities import python_equalities
-from exactformer.claims.finite import require_finite
+from exactformer.checking.check import result_of
+from exactformer.checking.kinds import decide, fails_exactly, kind_of
+from exactformer.checking.result import Result
 from exactformer.claims.instance import Instance
 from exactformer.claims.proof import Claim, Settings, expectation, instantiate
-from exactformer.claims.reduction import Unfit
-from exactformer.claims.reruns import fails_exactly
-from exactformer.claims.results import Outcome, Result, Verdict
+from exactformer.claims.slips.equalities import python_equalities
 from exactformer.doubts import gathering
 from exactformer.errors import InputError, Undecided
+from exactformer.methods.reduction import PremiseFails, reduction_of
+from exactformer.reals.real import value_of
+from exactformer.verdicts.outcome import Outcome, Verdict
+from exactformer.verdicts.plan import Plan
 
 LEAST_FLOAT_BITS, LEAST_FIXED_BITS = 2, 1
 SCAN_TO = 64
@@ -99,7 +99,8 @@ class Study:
             return replace(report, reason=NOT_TRIED, too_large=True)
         try:
             self.instance = instantiate(claim, self.settings)
-            require_finite(self.instance)
+            if kind_of(self.instance).covers:
+                raise InputError("it has infinitely many inputs, and so no least width; use check")
             work = self._work()
             report = replace(report, formats=self._formats(explained))
             if fails_exactly(self.instance, report.formats["float64"]):
@@ -126,7 +127,7 @@ class Study:
 
     def _measured(self, report: Precision, work: int, earlier: Precision | None) -> Precision:
         seen = survey(self.instance, briefly=self.briefly)
-        bound = int(floor(report.bound).fraction()) if report.bound is not None else None
+        bound = floor(report.bound) if report.bound is not None else None
         guesses = (earlier.least_float_bits, earlier.least_fixed_bits) if earlier else (None, None)
         floats = self._least(self.instance, _floating, guesses[0] or bound, work, seen)
         fixed = self._least(self.instance, _fixed, guesses[1] or floats.least, work, seen)
@@ -161,8 +162,8 @@ class Study:
         length = len(instance.inputs(instance.first_cases(1))[0])
         if self.plan.sample is None and self.plan.method != "enumeration":
             try:
-                return len(instance.reduction.table.keys) ** 2
-            except Unfit:
+                return len(reduction_of(instance).table.keys) ** 2
+            except PremiseFails:
                 pass
         cases, limit = min(size, self.plan.sample or size), current_budget().inputs
         work = (cases * length + LAYER_COST) * sum(max(1, model.depth) for model in instance.models)

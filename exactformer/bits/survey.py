@@ -8,15 +8,16 @@ from math import log
 import numpy as np
 
 from exactformer.arithmetic.base import Array
-from exactformer.arithmetic.real import Real, enclose, rational, terms_of, try_sign
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.arithmetic.scalar import Tabulated
 from exactformer.claims.conditions import eq
 from exactformer.claims.instance import Instance
 from exactformer.claims.statements import forall
+from exactformer.engine.fast.premises import FAST
 from exactformer.engine.forward import Trace, forward
 from exactformer.engine.inputs import Input, embed
 from exactformer.engine.run import Run
+from exactformer.reals.real import Real, enclose, rational, terms_of, try_sign
 
 MAX_INPUTS = 50_000
 """A larger domain is surveyed on a few evenly spaced inputs only."""
@@ -70,17 +71,14 @@ def survey(instance: Instance, *, briefly: bool) -> Survey:
         inputs, traces = _run(instance, domain.size, None)
         outputs = _output_bits(traces)
     whole = outputs is not None and len(inputs) == domain.size
-    # A family's idle members are skipped, so that their numbers are not seen.
-    # And a norm takes other steps over the reals than under rounding.
-    skips = any(model.has_family for model in instance.models)
+    # A family's idle members are not seen, and a norm takes other steps over the reals.
+    all_seen = whole and all(FAST.covers(x) and not x.has_norm for x in instance.models)
     return Survey(
         inputs=len(inputs),
         magnitudes=_magnitudes([x for x in traces if x.model is instance.models[0]]),
         outputs=outputs,
         reproduction=_reproduction(instance, inputs, traces) if whole else None,
-        lossless=_bits([x for t in traces for x in _all_numbers(t)])
-        if whole and not skips and not any(model.has_norm for model in instance.models)
-        else None,
+        lossless=_bits([x for t in traces for x in _all_numbers(t)]) if all_seen else None,
         longest=_longest(x for trace in traces for x in _all_numbers(trace)),
         longest_given=_longest(x for trace in traces for x in _given_numbers(trace)),
     )

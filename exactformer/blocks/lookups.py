@@ -8,11 +8,11 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-from exactformer.arithmetic.real import Real
 from exactformer.blocks.steps import combination, piecewise
 from exactformer.errors import InputError, brief, located
-from exactformer.model.forms import Form, as_form, relu
-from exactformer.model.network import Network
+from exactformer.model.builder.forms import Form, as_form, relu
+from exactformer.model.builder.network import Network
+from exactformer.reals.real import Real
 
 Entry = tuple[list[Real], Form]
 """What to add, and the indicator of its window."""

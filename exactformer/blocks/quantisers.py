@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
-from exactformer.arithmetic.real import Real
 from exactformer.blocks.steps import piecewise
 from exactformer.errors import InputError, located
-from exactformer.model.forms import Form, sweep
-from exactformer.model.network import Network
+from exactformer.model.builder.forms import Form, sweep
+from exactformer.model.builder.network import Network
+from exactformer.reals.real import Real
 
 
 def quantiser(

@@ -6,9 +6,10 @@ the largest id that the row reads if its own is above θ, and the smallest if it
 
 from typing import Any
 
-from exactformer.arithmetic.real import Real
-from exactformer.model.forms import Form
-from exactformer.model.network import Head, Network
+from exactformer.model.builder.forms import Form
+from exactformer.model.builder.heads import Head
+from exactformer.model.builder.network import Network
+from exactformer.reals.real import Real
 
 
 def selective_shift(

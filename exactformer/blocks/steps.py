@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import Any
 
-from exactformer.arithmetic.real import ZERO, Real, is_plain_zero
 from exactformer.errors import InputError, brief
 from exactformer.model.activations import Piecewise, as_piecewise
-from exactformer.model.forms import Form, Linear, Variable, as_form, relu
+from exactformer.model.builder.forms import Form, Linear, Variable, as_form, relu
+from exactformer.reals.real import ZERO, Real, is_plain_zero
 
 Hinge = tuple[int, Real, Real]
 """(σ, κ, γ) stands for γ · ReLU(σ · (t − κ)). For either sign σ, the slope grows by γ at κ."""

@@ -58,7 +58,7 @@ class Certificate:
         if self.weights:
             yield "Input", ", ".join(map(_row_text, self.input))
             source = f"the run of the network {self.weights[:19]} on that input"
-            yield "Where", f"{', '.join(self.read)}: whatever the claim's reads makes of {source}"
+            yield "Where", f"{', '.join(self.read)}: the values that `reads` takes from {source}"
         for index, part in enumerate(conjuncts(shows)):
             answered = self.weights and part == ANSWERED
             text = "no label that is read is a tie" if answered else formula_text(part)

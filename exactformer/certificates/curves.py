@@ -6,10 +6,10 @@ from math import prod
 
 from flint import arb, fmpq
 
-from exactformer.arithmetic.machine import working_precision
-from exactformer.arithmetic.real import ZERO, Real, compare
 from exactformer.certificates.language import Formula, Rejected, Term, substitute
 from exactformer.certificates.values import value
+from exactformer.reals.machine import working_precision
+from exactformer.reals.real import ZERO, Real, compare
 
 X: Term = ("real", "x")
 """The argument of a curve. It has no other variable."""

@@ -1,15 +1,16 @@
 """Terms and formulas at a point, exactly. Where a term has no value, `InputError` says why."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from math import prod
 from typing import Any, TypeAlias
 
 from flint import fmpq
 
-from exactformer.arithmetic import functions
-from exactformer.arithmetic.real import ONE, ZERO, Real, compare, from_rational
 from exactformer.certificates.language import Formula, Term
 from exactformer.errors import InputError
+from exactformer.reals import functions
+from exactformer.reals.real import ONE, ZERO, Real, applied, compare, from_rational, from_terms
 
 Point: TypeAlias = Mapping[str, Real]
 """The value of each variable and entry, under names such as "n" and "g[2]"."""
@@ -19,15 +20,15 @@ MAX_RANGE = 10_000
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     "+": lambda *terms: sum(terms, ZERO),
     "*": lambda *factors: prod(factors, start=ONE),
-    "^": functions.power,
-    "pi": lambda: functions.PI,
+    "^": pow,
+    "pi": lambda: from_terms(functions.PI),
     "inverse": lambda x: 1 / x,
     "abs": abs,
-    "sqrt": functions.sqrt,
-    "exp": functions.exp,
-    "ln": functions.ln,
-    "cos": functions.cos,
-    "sin": functions.sin,
+    "sqrt": Real.sqrt,
+    "exp": Real.exp,
+    "ln": Real.ln,
+    "cos": partial(applied, functions.cos),
+    "sin": partial(applied, functions.sin),
 }
 _SIGNS = {"<": (-1,), "<=": (-1, 0), "=": (0,)}
 

@@ -1,1 +1,1 @@
-"""Claims, their domains, and the core that gives each a verdict."""
+"""What a user writes. It decides nothing."""

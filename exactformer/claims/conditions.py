@@ -8,13 +8,11 @@ from functools import lru_cache
 from itertools import pairwise, product
 from typing import Any, NoReturn
 
-from exactformer.arithmetic.formulas import value_of
-from exactformer.arithmetic.real import Real, compare, is_number, string_for_number
-from exactformer.arithmetic.syntax import spelled
-from exactformer.claims.pointless import pointless_equation, pointless_inequation
+from exactformer.claims.slips.pointless import pointless_equation, pointless_inequation
 from exactformer.doubts import doubt_caller
 from exactformer.engine.run import Run
 from exactformer.errors import InputError, Undecided, brief
+from exactformer.reals.real import Real, compare, is_number, spelled, string_for_number, value_of
 from exactformer.values import unpacked
 
 SIGNS = {"==": "=", "!=": "≠", "<": "<", "<=": "≤", ">": ">", ">=": "≥"}
@@ -55,14 +53,14 @@ class Condition:
 def eq(left: Any, right: Any, *, about: str = "") -> Condition:
     """Exact equality of numbers, labels, sets of labels, or lists of any of these."""
     condition = Condition("==", (as_operand(left), as_operand(right)), about)
-    doubt_caller("eq", lambda: pointless_equation(left, right))
+    doubt_caller("eq", lambda caller: pointless_equation(left, right, caller))
     return condition
 
 
 def ne(left: Any, right: Any, *, about: str = "") -> Condition:
     """The opposite of `eq`."""
     condition = Condition("!=", (as_operand(left), as_operand(right)), about)
-    doubt_caller("ne", lambda: pointless_inequation(left, right, _runs()))
+    doubt_caller("ne", lambda _: pointless_inequation(left, right, _runs()))
     return condition
 
 

@@ -17,9 +17,9 @@ from typing import Any
 import numpy as np
 from flint import fmpz
 
-from exactformer.arithmetic.real import Real
 from exactformer.errors import InputError, brief
-from exactformer.values import plain, unpacked
+from exactformer.reals.real import Real
+from exactformer.values import plain
 
 Digits = tuple[int, ...]
 MAX_DIGITS = 1_000_000
@@ -103,7 +103,8 @@ def _is_frozen(value: Any) -> bool:
 
 
 def as_items(values: Any) -> Sequence[Any]:
-    if not isinstance(values := unpacked(values), Sequence):
+    values = list(values) if isinstance(values, np.ndarray) and values.ndim else values
+    if not isinstance(values, Sequence):
         raise InputError(f"a domain is a list, a range or one of xf's domains, not {brief(values)}")
     if not values:
         raise InputError("a domain is empty, so that any claim about it would hold")

@@ -9,19 +9,18 @@ from itertools import product
 from typing import Any
 
 from exactformer.arithmetic.base import Arithmetic
-from exactformer.arithmetic.real import Real
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.claims.conditions import as_operand, stated_by
-from exactformer.claims.memory import Memory, used_up
-from exactformer.claims.reduction import Reduction, Unfit
-from exactformer.claims.statements import Distinct, Lookup, Statement
+from exactformer.claims.slips.memory import Memory, used_up
+from exactformer.claims.statements import Statement
+from exactformer.engine.batches import Runs, Stopped
+from exactformer.engine.fast.lanes import lanes_for
 from exactformer.engine.forward import batch_size
 from exactformer.engine.inputs import Batch, Input, as_input, embed_snapshots, snapshot
-from exactformer.engine.lane_runs import lanes_for
 from exactformer.engine.run import NoAnswer, Run
-from exactformer.engine.runs import Runs, Stopped
 from exactformer.errors import InputError, Undecided, brief
 from exactformer.model.model import Model
+from exactformer.reals.real import Real
 from exactformer.values import copied
 
 MAX_BATCH = 8192
@@ -32,13 +31,13 @@ Observation = Sequence[Any] | NoAnswer | Undecided
 """The conditions or the values that the statement gave, or what stopped it."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Instance:
     models: tuple[Model, ...]
     statement: Statement
-    memory: Memory = field(init=False, repr=False, compare=False)
+    memory: Memory = field(init=False, repr=False)
     """What its functions could reach before any was called."""
-    elements: Memory = field(init=False, repr=False, compare=False)
+    elements: Memory = field(init=False, repr=False)
     """The same for the objects in its domain."""
 
     def __post_init__(self) -> None:
@@ -48,11 +47,10 @@ class Instance:
             )
         if bool(self.models) != (self.statement.input is not None):
             raise InputError("a claim has an input if it names a model, and otherwise has none")
-        if isinstance(self.statement, Lookup) and len(self.models) != 1:
+        if self.statement.reads_only_the_answer and len(self.models) != 1:
             raise InputError("a lookup is a claim about one model")
         variables = list(self.first_cases(1)[0])
-        role = "of" if isinstance(self.statement, Distinct) else "holds"
-        _require_callable(role, self.statement.observe, len(self.models), variables)
+        _require_callable(self.statement.role, self.statement.observe, len(self.models), variables)
         if self.statement.input is not None:
             _require_callable("input", self.statement.input, 0, variables)
         object.__setattr__(self, "memory", Memory(self.statement.functions))
@@ -62,17 +60,11 @@ class Instance:
             raise used_up(name, iterator)
         self.memory.require_nothing_used_up()
 
-    @cached_property
-    def reduction(self) -> Reduction:
-        if not isinstance(self.statement, Lookup):
-            raise Unfit("the claim is not an xf.lookup")
-        return Reduction(self.models[0], self.statement.table)
-
     @property
     def only_row(self) -> int | None:
         """A lookup reads nothing but the answer, so it needs only the readout's row."""
-        readout = self.models[0].readout
-        return readout.at if readout and isinstance(self.statement, Lookup) else None
+        readout = self.models[0].readout if self.statement.reads_only_the_answer else None
+        return readout.at if readout else None
 
     def first_cases(self, count: int) -> list[Case]:
         domain = self.statement.domain
@@ -152,7 +144,7 @@ class Instance:
 
     def read(self, runs: Sequence[Run], case: Case) -> Sequence[Any]:
         observe = partial(self.statement.observe, *runs, **case)
-        if not isinstance(self.statement, Distinct):
+        if self.statement.role == "holds":
             return stated_by(observe, runs)
         values = observe()
         if isinstance(values, str) or not isinstance(values, Sequence | Generator):
@@ -161,7 +153,7 @@ class Instance:
 
     def _own_copy(self, case: Case) -> Case:
         """A function that sorts or pops its argument must not change what the next one is given."""
-        safe = self.statement.domain.frozen or isinstance(self.statement, Lookup)
+        safe = self.statement.domain.frozen or self.statement.reads_only_the_answer
         return case if safe else copied(case)
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from exactformer.arithmetic.real import Real
 from exactformer.errors import InputError
+from exactformer.reals.real import Real
 
 
 @dataclass(frozen=True, kw_only=True)

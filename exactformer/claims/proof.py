@@ -9,17 +9,17 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 from exactformer.claims.instance import Instance
-from exactformer.claims.memory import Memory, is_spent, used_up
 from exactformer.claims.parameters import Parameter, checked
-from exactformer.claims.results import Expectation
+from exactformer.claims.slips.memory import Memory, is_spent, used_up
 from exactformer.claims.theorems import Theorem
 from exactformer.errors import InputError, brief, located, unknown
+from exactformer.model.builder.network import as_model
 from exactformer.model.model import Model
-from exactformer.model.network import as_model
 
+Expectation = Literal["holds", "refuted"]
 Settings = dict[str, int | Fraction]
 Function = TypeVar("Function", bound=Callable[..., Any])
 _created: ContextVar[list["Proof"] | None] = ContextVar("proofs", default=None)

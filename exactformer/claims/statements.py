@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 from exactformer.claims import domains
 from exactformer.claims.conditions import Condition, as_operand, eq
@@ -20,6 +20,11 @@ class Statement:
     observe: Callable[..., Any]
     """Takes a run of each model, and the variables by name."""
     values: Mapping[str, Any]
+    role: ClassVar[str] = "holds"
+    """The user's name for `observe`: "holds" gives conditions, and "of" gives values."""
+    reads_only_the_answer: ClassVar[bool] = False
+    has_cases: ClassVar[bool] = True
+    """Whether `observe` states it case by case."""
 
     @property
     def functions(self) -> list[Any]:
@@ -37,6 +42,8 @@ class WithMargins(ForAll):
 
 class Distinct(Statement):
     """`observe` gives values, and over the whole domain none is given twice."""
+
+    role = "of"
 
 
 def forall(
@@ -114,6 +121,7 @@ class Table:
 @dataclass(frozen=True)
 class Lookup(ForAll):
     table: Table
+    reads_only_the_answer = True
 
 
 def lookup(

@@ -32,6 +32,7 @@ class Theorem(Statement):
     """As SymPy has them, so that a weight or a result cannot bring another of the same name."""
     builders: Sequence[Callable[[], Model]] = ()
     """Its models are built again for each meaning of the symbols."""
+    has_cases = False
 
     @property
     def functions(self) -> list[Any]:

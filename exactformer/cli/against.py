@@ -10,13 +10,13 @@ from inspect import signature
 from pathlib import Path
 from typing import Any
 
-from exactformer.arithmetic.real import Real
-from exactformer.claims.against import Against
+from exactformer.checking.against import Against
+from exactformer.checking.workers.rebuilding import Origin
 from exactformer.claims.proof import Claim, Settings
-from exactformer.claims.rebuilding import Origin
 from exactformer.cli.targets import run_script
 from exactformer.errors import InputError, brief, located, unknown
-from exactformer.formats.reader import load
+from exactformer.formats.model_file.reader import load
+from exactformer.reals.real import Real
 
 MAX_LENGTH = 100_000
 

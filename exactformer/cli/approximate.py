@@ -137,7 +137,7 @@ def _norm(text: str) -> int:
 
 def _write(found: "Approximation", output: str | None, plot: str | None) -> None:
     from exactformer.formats.files import write_atomically
-    from exactformer.formats.writer import save
+    from exactformer.formats.model_file.writer import save
 
     if found.model is None:
         if output or plot:

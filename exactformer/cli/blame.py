@@ -9,6 +9,8 @@ from types import FrameType, FunctionType
 from exactformer.errors import InputError
 from exactformer.sources import is_users
 
+_CHECKER = tuple(f"exactformer.{x}." for x in ("claims", "verdicts", "methods", "checking"))
+
 
 def explain(error: BaseException) -> str | None:
     """The message for bad input, or for a fault in a user's script. None if it is neither."""
@@ -39,7 +41,7 @@ def _functions_in_hand(frames: Sequence[FrameType]) -> Iterator[object]:
 
     The frames that noticed still hold it, or else the claim that they were at work on.
     """
-    if not any(frame.f_globals.get("__package__") == "exactformer.claims" for frame in frames):
+    if not any(frame.f_globals.get("__name__", "").startswith(_CHECKER) for frame in frames):
         return
     from exactformer.claims.instance import Instance
     from exactformer.claims.proof import Claim

@@ -8,26 +8,27 @@ from typing import Any, TypeVar
 
 from exactformer import __version__
 from exactformer.arithmetic.catalogue import arithmetic_named
-from exactformer.bits.precision import Options, Precision, is_about_precision, sweep
+from exactformer.bits.precision import is_about_precision, sweep
+from exactformer.bits.results import Precision
 from exactformer.bits.scaling import series_of
+from exactformer.bits.study import Options
 from exactformer.budget import Budget, spending
-from exactformer.claims.check import checked, plan_for
+from exactformer.checking.check import checked, plan_for
+from exactformer.checking.result import Result
+from exactformer.checking.workers.schedule import Resources, Spread
 from exactformer.claims.proof import Claim, Settings, model_of, settings_of
-from exactformer.claims.reduction import Progress
-from exactformer.claims.results import Result
-from exactformer.claims.spread import Resources, Spread
 from exactformer.cli import targets
 from exactformer.cli.against import Request, prepare
 from exactformer.cli.outputs import Outputs
 from exactformer.cli.overwriting import apart_from_inputs
 from exactformer.cli.progress import working
-from exactformer.engine.forward import quick_forward
+from exactformer.engine.fast.traces import quick_forward
 from exactformer.engine.inputs import embed
 from exactformer.errors import InputError, located
-from exactformer.formats.inputs import load_input
-from exactformer.formats.masks import load_pattern, with_pattern
-from exactformer.formats.reader import load
-from exactformer.formats.writer import save
+from exactformer.formats.inputs.masks import load_pattern, with_pattern
+from exactformer.formats.inputs.rows import load_input
+from exactformer.formats.model_file.reader import load
+from exactformer.formats.model_file.writer import save
 from exactformer.model.model import Model
 from exactformer.opened import listening
 from exactformer.report.against import show_lengths
@@ -36,6 +37,7 @@ from exactformer.report.passes import UNDECIDED, describe_pass
 from exactformer.report.terminal import Terminal
 from exactformer.report.text import count
 from exactformer.sweeps.data_files import DataFiles
+from exactformer.verdicts.plan import Progress
 
 SURPRISING, UNSETTLED = 1, 3
 T = TypeVar("T")

@@ -39,7 +39,7 @@ Mask = Annotated[
 @app.command()
 def tracr(weights: Weights, description: Description, output: Output) -> int:
     """A model that Tracr compiled."""
-    from exactformer.formats.tracr import load_tracr
+    from exactformer.formats.tracr.saved import load_tracr
 
     with apart_from_inputs(output):
         model = load_tracr(weights, description)
@@ -59,10 +59,10 @@ def safetensors(
     mask: Mask = "full",
 ) -> int:
     """PyTorch's MultiheadAttention, TransformerEncoderLayer or TransformerEncoder."""
-    from exactformer.arithmetic.real import Real
-    from exactformer.formats.masks import load_pattern
+    from exactformer.formats.inputs.masks import load_pattern
     from exactformer.formats.state_dict import Architecture, load_state_dict
     from exactformer.model.patterns import as_pattern
+    from exactformer.reals.real import Real
 
     with located("--epsilon"):
         exact_epsilon = None if epsilon is None else Real(epsilon)
@@ -85,7 +85,7 @@ def safetensors(
 
 
 def _write(model: "Model", output: str, details: str = "") -> int:
-    from exactformer.formats.writer import save
+    from exactformer.formats.model_file.writer import save
     from exactformer.report.terminal import Terminal
     from exactformer.report.text import count
 

@@ -98,7 +98,7 @@ def check(
     Exit status: 2 for bad input; else 1 if a verdict is not the expected one, or under --strict
     if there is a warning; else 3 if something is undecided; else 0.
     """
-    from exactformer.claims.spread import Resources
+    from exactformer.checking.workers.schedule import Resources
     from exactformer.cli import commands, outputs
     from exactformer.cli.against import Request
 
@@ -166,7 +166,7 @@ def precision(
     max_layers: o.MaxLayers = Budget.layers,
 ) -> int:
     """Find how many bits a claim needs, and which formats it survives."""
-    from exactformer.claims.spread import Resources
+    from exactformer.checking.workers.schedule import Resources
     from exactformer.cli import commands, outputs
     from exactformer.cli.against import Request
 

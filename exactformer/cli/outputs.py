@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from exactformer.bits.precision import Precision
+from exactformer.bits.results import Precision
 from exactformer.bits.scaling import series_of
+from exactformer.checking.replay import record_of
+from exactformer.checking.result import Result
 from exactformer.claims.proof import Claim
-from exactformer.claims.results import Result
 from exactformer.errors import InputError
 from exactformer.formats.certificates import save_records
 from exactformer.formats.files import write_atomically
-from exactformer.replay import REPLAYABLE, record_of
 from exactformer.report import tables
 from exactformer.report.latex import as_latex
 
@@ -69,7 +69,9 @@ class Outputs:
     def write_certificates(self, results: Mapping[Claim, Sequence[Result]]) -> None:
         if self.certificates is not None:
             found = [(claim, x) for claim in results for x in results[claim]]
-            records = [record_of(*each) for each in found if each[1].verdict in REPLAYABLE]
+            records = [
+                record_of(*each) for each in found if each[1].verdict in ("proved", "refuted")
+            ]
             save_records(records, self.certificates)
 
     def write_precision(self, claims: Sequence[Sequence[Precision]]) -> None:

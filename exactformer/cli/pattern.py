@@ -65,7 +65,7 @@ def pattern(
     from exactformer.cli.commands import UNSETTLED
     from exactformer.cli.outputs import Outputs
     from exactformer.formats.files import write_atomically
-    from exactformer.formats.saved import name_of
+    from exactformer.formats.inputs.saved import name_of
     from exactformer.patterns.analysis import MAX_BRANCHES, analyse
     from exactformer.report import patterns as report
     from exactformer.report.as_json import dumps
@@ -105,8 +105,8 @@ def cycles_of(
     length: int = DEFAULT_LENGTH,
 ) -> Iterator[Setting]:
     """A file's patterns, or a named pattern at each setting, with n = `length` unless it is set."""
-    from exactformer.formats.masks import load_cycle
-    from exactformer.formats.saved import name_of
+    from exactformer.formats.inputs.masks import load_cycle
+    from exactformer.formats.inputs.saved import name_of
 
     def note(text: str) -> None:
         print(printable(f"exactformer: {name_of(source)}: {text}"), file=sys.stderr)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 
+from exactformer.checking.replay import replay
 from exactformer.claims.proof import Claim
 from exactformer.cli import targets
 from exactformer.cli.against import Request, load_against
@@ -10,7 +11,6 @@ from exactformer.cli.commands import SURPRISING, UNSETTLED
 from exactformer.cli.progress import working
 from exactformer.errors import InputError
 from exactformer.formats.certificates import load_records
-from exactformer.replay import replay
 from exactformer.report import replays
 from exactformer.report.as_json import dumps
 from exactformer.report.terminal import Terminal

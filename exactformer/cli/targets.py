@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from exactformer import proofs
+from exactformer.checking.workers.rebuilding import Origin
 from exactformer.claims.proof import (
     Claim,
     Proof,
@@ -22,7 +23,6 @@ from exactformer.claims.proof import (
     recording_proofs,
     settings_of,
 )
-from exactformer.claims.rebuilding import Origin
 from exactformer.errors import InputError, brief, located, unknown
 from exactformer.formats.files import read_bytes
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from exactformer.arithmetic.base import UNKNOWN, Array, Indices, Mask, Orders
 from exactformer.engine.linear import Algebra, require_room
-from exactformer.engine.rowwise import feature_map, rotate
+from exactformer.engine.rowwise import activate, capped, feature_map, rotate
 from exactformer.engine.sequence import on_edges, project
 from exactformer.engine.weighting import (
     Ranking,
@@ -23,11 +23,24 @@ from exactformer.engine.weighting import (
     weighted,
 )
 from exactformer.fast_paths import take
-from exactformer.model.layers import HARDMAXES, Attention, Head
+from exactformer.model.features import Understood
 from exactformer.model.patterns import Pattern, rows_read
+from exactformer.model.programs import Attend
+from exactformer.reals.real import Real, value_at
+from exactformer.reals.syntax import Formula
 
 EDGES_PER_BLOCK = 1 << 16
 """A block holds a copy of a key and a value for each of its edges."""
+BY_SIGN = Understood(
+    Attend="query key value scale scale=formula pattern "
+    "pattern=full|causal|strictly-causal|anticausal|strictly-anticausal "
+    "scoring=average-hardmax|leftmost-hardmax|rightmost-hardmax",
+    Linear="x map",
+    Given="index",
+    Affine="weight bias",
+    Window="before after",
+)
+"""A head of size 1 whose choice depends only on its query's sign and the order of its keys."""
 
 
 @dataclass(frozen=True)
@@ -63,33 +76,31 @@ class HeadTrace:
 
 def attend(
     algebra: Algebra,
-    layer: Attention,
-    head: Head,
-    state: Array,
+    head: Attend,
+    queries: Array,
+    keys: Array,
+    values: Array,
     rows: Indices,
-    query_bias: Array | None,
+    length: int,
 ) -> HeadTrace:
-    """Run the head for the queries of `rows`. The state ends with the rows of the prefix."""
-    prefix = len(layer.prefix)
-    length = state.shape[1] - prefix
-    own = state if len(rows) == state.shape[1] else algebra.read(state, rows)
-    queries = algebra.affine(own, head.query, query_bias)
-    keys, values = algebra.affine(state, head.key), algebra.affine(state, head.value)
-    if layer.rotary:
-        queries = rotate(algebra, layer, queries, rows)
-        keys = rotate(algebra, layer, keys, np.r_[:length, -prefix:0])
+    """The `queries` are those of `rows`. After `length` keys and values come the prefix's."""
+    prefix = keys.shape[1] - length
+    scale = value_at(head.scale, n=length) if isinstance(head.scale, Formula) else head.scale
+    if head.rotary:
+        queries = rotate(algebra, head, queries, rows)
+        keys = rotate(algebra, head, keys, np.r_[:length, -prefix:0])
     if head.key_projection and head.value_projection:
         keys = project(algebra, head.key_projection, keys)
         values = project(algebra, head.value_projection, values)
     asking, offered = (
-        feature_map(algebra, layer.features, x) if layer.features else x for x in (queries, keys)
+        feature_map(algebra, head.features, x) if head.features else x for x in (queries, keys)
     )
     readable = range(-prefix, keys.shape[1] - prefix)
-    results = algebra.zeros(len(state), len(rows), head.value.outputs)
-    undecided = np.zeros(len(state), dtype=bool)
+    results = algebra.zeros(len(keys), len(rows), values.shape[-1])
+    undecided = np.zeros(len(keys), dtype=bool)
     blocks = []
-    signed = _signed(algebra, layer, queries)
-    for places, reads in _neighbourhoods(layer.pattern, rows.tolist(), readable):
+    signed = None if prefix else _signed(algebra, head, scale, queries)
+    for places, reads in _neighbourhoods(head.pattern, rows.tolist(), readable):
         edges = rows[places], reads, length, readable
         bias = on_edges(algebra, "score_bias", head.score_bias, *edges)
         factors = on_edges(algebra, "multiplier", head.multiplier, *edges)
@@ -100,26 +111,31 @@ def attend(
             scores = np.broadcast_to(scores, ranking.best.shape)
         else:
             query, slopes = asking[:, places, None], None
-            scores = algebra.scores(query, algebra.read(offered, reads), layer.scale)
+            scores = algebra.scores(query, algebra.read(offered, reads), scale)
+            scores = scores if head.softcap is None else capped(algebra, scores, head.softcap)
             scores = scores if bias is None else algebra.arithmetic.add(scores, bias)
             ranking = rank(algebra.arithmetic, scores)
         candidates = np.broadcast_to(algebra.read(values, reads), (*scores.shape, values.shape[-1]))
         attended = ranking.best
-        if layer.scoring in HARDMAXES:
-            attended = break_ties(ranking.best, layer.scoring)
-            weights, result = hardmax(algebra, attended, candidates, factors)
-            undecided |= ranking.unknown.any(axis=-1)
-        elif layer.scoring == "softmax":
-            weights, result = softmax(algebra, scores, ranking, candidates, factors)
-        elif layer.scoring == "sparsemax":
-            weights, unsure = sparsemax(algebra, scores, ranking)
-            weights, result = weighted(algebra, weights, candidates, factors)
-            undecided |= unsure.any(axis=-1)
-        elif layer.scoring == "normalised-kernel":
-            weights, result = divided_last(algebra, scores, candidates, factors)
-        else:
-            weights = multiplied(algebra, scores, factors)
-            result = algebra.mix(weights, candidates)
+        match head.scoring:
+            case "average-hardmax" | "leftmost-hardmax" | "rightmost-hardmax":
+                attended = break_ties(ranking.best, head.scoring)
+                weights, result = hardmax(algebra, attended, candidates, factors)
+                undecided |= ranking.unknown.any(axis=-1)
+            case "softmax":
+                weights, result = softmax(algebra, scores, ranking, candidates, factors)
+            case "sparsemax":
+                weights, unsure = sparsemax(algebra, scores, ranking)
+                weights, result = weighted(algebra, weights, candidates, factors)
+                undecided |= unsure.any(axis=-1)
+            case "normalised-kernel":
+                weights, result = divided_last(algebra, scores, candidates, factors)
+            case _:
+                function = {"kernel": "identity", "sigmoid": "sigmoid", "relu": "relu"}[
+                    head.scoring
+                ]
+                weights = multiplied(algebra, activate(algebra, function, scores)[0], factors)
+                result = algebra.mix(weights, candidates)
         if ranking.nan.any():
             result = np.where(ranking.nan[..., None], ranking.top, result)
         results[:, places] = result
@@ -127,10 +143,12 @@ def attend(
     return HeadTrace(queries, keys, values, readable, blocks, results, undecided)
 
 
-def _signed(algebra: Algebra, layer: Attention, queries: Array) -> tuple[Array, Orders] | None:
+def _signed(
+    algebra: Algebra, head: Attend, scale: Real, queries: Array
+) -> tuple[Array, Orders] | None:
     """scale · query and its sign, if that sign and the keys' order settle the head's choice."""
-    if algebra.by_sign and queries.shape[-1] == 1 and layer.scoring in HARDMAXES and layer.is_plain:
-        slopes = algebra.scaled(queries, layer.scale)
+    if algebra.by_sign and queries.shape[-1] == 1 and BY_SIGN.covers(head):
+        slopes = algebra.scaled(queries, scale)
         signs = algebra.arithmetic.compare(slopes, algebra.zero)
         if not (signs == UNKNOWN).any():
             take("query-sign")

@@ -1,8 +1,8 @@
 """A family of layers, of which few act on any one input.
 
-Fix the state, and let the member's index i vary. Each gate (a query, or a unit's argument) is
+Fix the state, and let the member's index i vary. Each swept argument, of a head or of a unit, is
 affine in i. Its knots are those of its piecewise-linear activation, or just 0 for a ReLU or a
-query. Call a range of members a piece if each gate stays below, at or above each of its knots
+query. Call a range of members a piece if each argument stays below, at or above each of its knots
 there. On a piece a plain hardmax head of size 1 makes one choice, as that depends on the query's
 sign alone, and a unit is affine, even if it jumps at a knot. So the layer's result is affine in i.
 If two members of a piece leave the state as it is, all of them do, and the rest of the piece is
@@ -18,17 +18,28 @@ import numpy as np
 from flint import arb
 
 from exactformer.arithmetic.base import EQUAL, Arithmetic, Array, Indices
-from exactformer.arithmetic.real import ZERO, Real, enclose, is_plain_zero, plain_rational, try_sign
 from exactformer.budget import current_budget
 from exactformer.engine.layers import Step, apply_layer
 from exactformer.engine.linear import Algebra
 from exactformer.errors import Undecided, brief
 from exactformer.fast_paths import take
-from exactformer.model.activations import knots_of
+from exactformer.model.activations import Piecewise
+from exactformer.model.features import PLAIN_ATTENTION, Understood
 from exactformer.model.layers import HARDMAXES, Family, FeedForward, Vector
+from exactformer.model.programs import lowered
+from exactformer.reals.real import ZERO, Real, enclose, is_plain_zero, plain_rational, try_sign
 
 MAX_PLAIN_MEMBERS = 500
 """The plain pass runs every member of a family up to this size."""
+_SKIPPABLE = Understood(
+    PLAIN_ATTENTION,
+    Family="first count steps idle cycle cycle=full|causal|strictly-causal",
+    Attention="pattern=anticausal|strictly-anticausal",
+    FeedForward="name hidden output residual norm activation activation=relu|identity",
+    Affine="weight bias",
+    Piecewise="knots pieces",
+    Norm="kind=layer|rms epsilon gain bias columns",
+)
 
 
 def apply_family(
@@ -36,7 +47,7 @@ def apply_family(
 ) -> Step:
     arithmetic, limit = algebra.arithmetic, current_budget().layers
     in_full = plain and family.count <= min(MAX_PLAIN_MEMBERS, limit)
-    knots = _knots(family) if arithmetic.kind == "real" and not in_full else None
+    knots = _knots(family) if arithmetic.encloses_reals and not in_full else None
     skipping = knots is not None
     state, undecided = state.copy(), np.zeros(len(state), dtype=bool)
     # Each input is at a member of its own. Python's integers, as a count can pass 2^63.
@@ -46,10 +57,10 @@ def apply_family(
     live = list(range(len(state)))
     for turn in range(limit if skipping or family.count <= limit else 0):
         biases = {index: family.biases(index) for index in {member[i] for i in live}}
-        by_gate = zip(*(biases[member[i]] for i in live), strict=True)
+        by_map = zip(*(biases[member[i]] for i in live), strict=True)
         layer, before = family.turns[turn % period], state[live]
-        swept = [algebra.matrix(bias)[:, None] for bias in by_gate]
-        step = apply_layer(algebra, layer, before, rows, swept)
+        swept = [algebra.matrix(bias)[:, None] for bias in by_map]
+        step = apply_layer(algebra, lowered(layer), before, rows, swept)
         state[live] = step.state
         undecided[live] |= step.undecided
         idle = skipping & (arithmetic.compare(step.state, before) == EQUAL).all(axis=(1, 2))
@@ -74,25 +85,26 @@ def apply_family(
 
 
 def _knots(family: Family) -> Vector | None:
-    """The knots of its gates, or None if the argument for skipping does not apply."""
+    """The knots of its swept arguments, or None if the argument for skipping does not apply."""
     layer = family.first
+    if not _SKIPPABLE.covers(family):
+        return None
     if isinstance(layer, FeedForward):
-        return knots_of(layer.activation)
+        return layer.activation.knots if isinstance(layer.activation, Piecewise) else (ZERO,)
     swept = [step for step in family.steps if not all(map(is_plain_zero, step))]
-    by_sign = all(len(step) == 1 and layer.scoring in HARDMAXES for step in swept)
-    return (ZERO,) if by_sign and layer.is_plain else None
+    return (ZERO,) if all(len(step) == 1 and layer.scoring in HARDMAXES for step in swept) else None
 
 
 def _piece_length(
     arithmetic: Arithmetic, family: Family, knots: Vector, step: Step, place: int
 ) -> int:
-    """A number of members, from the one just run on, over which no gate meets a knot."""
+    """A number of members, from the one just run on, over which no argument meets a knot."""
     length = family.count
-    for gate, changes in zip(step.gates, family.steps, strict=True):
+    for arguments, changes in zip(step.swept, family.steps, strict=True):
         for column, change in enumerate(changes):
             if try_sign(change) is None:
                 return 1
-            for knot, element in product(knots, gate[place, :, column]) if change else ():
+            for knot, element in product(knots, arguments[place, :, column]) if change else ():
                 distance = (knot - Real(arithmetic.value(element))) / change
                 if try_sign(distance) != -1:
                     length = min(length, _members_before(distance))

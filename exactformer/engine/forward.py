@@ -1,14 +1,10 @@
-"""The forward pass."""
+"""The reference pass, which defines what a model computes."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
-from exactformer.arithmetic.base import Arithmetic, Array, Mask, OutOfRange
-from exactformer.arithmetic.rigorous import EXACT
-from exactformer.arithmetic.scalar import Tabulated
-from exactformer.engine.dense import DenseAlgebra, has_dense_map
+from exactformer.arithmetic.base import Arithmetic, Array, Mask
 from exactformer.engine.family import apply_family
 from exactformer.engine.inputs import Batch
 from exactformer.engine.layers import Step, apply_layer
@@ -16,8 +12,25 @@ from exactformer.engine.linear import Algebra
 from exactformer.engine.weighting import Ranking, rank
 from exactformer.errors import located
 from exactformer.fast_paths import take
-from exactformer.model.layers import Attention, Family
+from exactformer.model.features import FRAME, PLAIN_ATTENTION, ROW_LAYERS, Understood
+from exactformer.model.layers import HARDMAXES, Attention, Family
 from exactformer.model.model import Model
+from exactformer.model.programs import lowered
+
+_PATTERNS = "|full|causal|strictly-causal|anticausal|strictly-anticausal"
+_SCORINGS = "sigmoid|relu|kernel|normalised-kernel"
+RUNNABLE = Understood(
+    FRAME,
+    ROW_LAYERS,
+    PLAIN_ATTENTION,
+    FeedForward="gate activation=silu|sigmoid|identity",
+    Attention=f"rotary prefix softcap scale=formula pattern={_PATTERNS} scoring={_SCORINGS} "
+    "features=|identity|1+relu|elu+1",
+    Head="score_bias=|formula multiplier=|formula key_projection value_projection "
+    f"pattern={_PATTERNS} scoring=softmax|sparsemax|{'|'.join(HARDMAXES)}|{_SCORINGS}",
+    Family=f"first count steps idle cycle={_PATTERNS}",
+)
+"""All that this pass gives a meaning. An empty choice stands for a value that is not a name."""
 
 
 @dataclass(frozen=True)
@@ -52,22 +65,6 @@ def forward(
     return run(arithmetic) if plain else arithmetic.quickly(run)
 
 
-def quick_forward(
-    model: Model, batch: Batch, arithmetic: Arithmetic, only_row: int | None = None
-) -> Trace:
-    """As `forward`, but with those fast paths too that leave some products out of the trace."""
-    if arithmetic is not EXACT:
-        return forward(model, batch, arithmetic, only_row=only_row)
-    if has_dense_map(model):
-        with suppress(OutOfRange):
-            dense = DenseAlgebra()
-            trace = forward_in(dense, model, batch.state(dense), only_row)
-            take("flint-matrices")
-            return trace
-    algebra = Algebra(Tabulated(EXACT), by_sign=True)
-    return forward_in(algebra, model, batch.state(algebra), only_row)
-
-
 def forward_in(
     algebra: Algebra,
     model: Model,
@@ -78,6 +75,7 @@ def forward_in(
     forgetful: bool = False,
 ) -> Trace:
     """From the embedded input on. A `forgetful` trace has only its last step."""
+    RUNNABLE.require(model, "cannot be run")
     arithmetic = algebra.arithmetic
     rows, undecided = np.arange(state.shape[1]), np.zeros(len(state), dtype=bool)
     steps = [Step(rows, state, undecided)]
@@ -90,7 +88,7 @@ def forward_in(
                 if only_row is not None and layer in last_mixing:
                     rows = rows[[only_row]]
                     take("one-row")
-                steps.append(apply_layer(algebra, layer, state, rows))
+                steps.append(apply_layer(algebra, lowered(layer), state, rows))
         state, undecided = steps[-1].state, undecided | steps[-1].undecided
         if forgetful:
             del steps[0]
@@ -102,7 +100,7 @@ def forward_in(
 def batch_size(model: Model, length: int, arithmetic: Arithmetic, rows: int | None = None) -> int:
     """How many inputs to run at once, so that a layer's largest array has the preferred size."""
     labels = model.readout.logits.outputs if model.readout else 0
-    gates = [gate.outputs for layer in model.layers for gate in layer.gates]
+    units = [each.outputs for layer in model.layers for each in layer.swept]
     prefix = max((len(x.prefix) for x in model.templates if isinstance(x, Attention)), default=0)
-    numbers = (rows or length) * max((length + prefix) * model.width, labels, *gates)
+    numbers = (rows or length) * max((length + prefix) * model.width, labels, *units)
     return max(1, arithmetic.batch_size // numbers)

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from exactformer.arithmetic.base import Array, Indices
-from exactformer.arithmetic.real import Real, binary_value
 from exactformer.arithmetic.scalar import objects
 from exactformer.engine.linear import MAX_NUMBERS, Algebra, require_room
 from exactformer.errors import InputError, brief, located
 from exactformer.model.layers import Vector
 from exactformer.model.model import Model, Token, as_token
 from exactformer.model.positions import position_vectors
+from exactformer.reals.real import Real, binary_value
 from exactformer.values import unpacked
 
 Input = Sequence[Token] | Sequence[Vector]

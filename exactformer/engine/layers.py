@@ -1,9 +1,8 @@
-"""One layer on a batch: heads are summed in order, and the residual is added last."""
+"""One layer's program on a batch."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
-from weakref import WeakKeyDictionary
+from typing import assert_never
 
 import numpy as np
 
@@ -12,11 +11,16 @@ from exactformer.engine.attention import HeadTrace, attend
 from exactformer.engine.linear import Algebra
 from exactformer.engine.rowwise import activate, normalise
 from exactformer.engine.sequence import with_prefix
-from exactformer.model.layers import Affine, Attention, FeedForward
-from exactformer.model.norms import NormLayer
-
-_Outputs = tuple[Indices | slice, list[Affine]]
-_OUTPUTS: WeakKeyDictionary[Attention | FeedForward, _Outputs] = WeakKeyDictionary()
+from exactformer.model.programs import (
+    Activate,
+    Add,
+    Given,
+    Linear,
+    Multiply,
+    Normalise,
+    Program,
+    RowFunction,
+)
 
 
 @dataclass(frozen=True)
@@ -29,54 +33,81 @@ class Step:
     undecided: Mask
     """The inputs for which `state` is not to be trusted."""
     heads: Sequence[HeadTrace] = ()
-    gates: Sequence[Array] = ()
+    swept: Sequence[Array] = ()
     """Each head's queries, or the arguments of the hidden units."""
 
 
 def apply_layer(
-    algebra: Algebra,
-    layer: Attention | FeedForward | NormLayer,
-    state: Array,
-    rows: Indices,
-    biases: Sequence[Array | None] = (),
+    algebra: Algebra, program: Program, state: Array, rows: Indices, biases: Sequence[Array] = ()
 ) -> Step:
     """Attention takes a whole state, and computes only `rows`. Other layers take just those rows.
 
-    `biases` replace those of the layer's gates, input by input: they select a family's member.
+    `biases` replace those of the swept maps, input by input: they select a family's member.
     """
-    arithmetic = algebra.arithmetic
-    biases = biases or [None] * len(layer.gates)
-    seen = with_prefix(algebra, layer.prefix, state) if isinstance(layer, Attention) else state
     undecided = np.zeros(len(state), dtype=bool)
-    if layer.norm:
-        seen, undecided = normalise(algebra, layer.norm, seen)
-    if isinstance(layer, NormLayer):
-        return Step(rows, seen, undecided)
+    replaced = dict(zip(program.swept, biases, strict=False))
+
+    def on(*given: Array) -> _RowFunctions:
+        return _RowFunctions(algebra, given, replaced, undecided)
+
+    if not program.heads:
+        values = on(state)
+        return Step(rows, values(program.output), undecided, (), list(map(values, program.swept)))
+    seen = on(with_prefix(algebra, program.prefix, state))(program.seen)
+    every, own = on(seen), on(seen if len(rows) == seen.shape[1] else algebra.read(seen, rows))
     heads = []
-    if isinstance(layer, Attention):
-        for head, bias in zip(layer.heads, biases, strict=True):
-            heads.append(attend(algebra, layer, head, seen, rows, bias))
-            undecided |= heads[-1].undecided
-        gates, results = [head.queries for head in heads], [head.results for head in heads]
-        state = algebra.read(state, rows)
-    else:
-        gates = [algebra.affine(seen, layer.hidden, biases[0])]
-        units, unsure = activate(algebra, layer.activation, gates[0])
-        results, undecided, state = [units], undecided | unsure, state.copy("K")
-    if layer not in _OUTPUTS:
-        _OUTPUTS[layer] = _outputs(layer)
-    columns, outputs = _OUTPUTS[layer]
-    update = reduce(arithmetic.add, map(algebra.affine, results, outputs))
-    if not layer.residual:
-        return Step(rows, update, undecided, heads, gates)
-    state[..., columns] = arithmetic.add(state[..., columns], update)
-    return Step(rows, state, undecided, heads, gates)
+    for head in program.heads:
+        vectors = own(head.query), every(head.key), every(head.value)
+        heads.append(attend(algebra, head, *vectors, rows, state.shape[1]))
+        undecided |= heads[-1].undecided
+    state = state if len(rows) == state.shape[1] else algebra.read(state, rows)
+    output = on(state, *(head.results for head in heads))(program.output)
+    return Step(rows, output, undecided, heads, [head.queries for head in heads])
 
 
-def _outputs(layer: Attention | FeedForward) -> _Outputs:
-    """The columns that the layer writes, and its output maps into those: x + 0 is x."""
-    maps = [x.output for x in (layer.heads if isinstance(layer, Attention) else [layer])]
-    columns = sorted({column for each in maps for column in each.writes}) or [0]
-    if not layer.residual or len(columns) == maps[0].outputs:
-        return slice(None), maps
-    return np.array(columns), [each.only(columns) for each in maps]
+class _RowFunctions:
+    """Their values on the `given` arrays. Inputs on which one is unsure are marked `undecided`."""
+
+    def __init__(
+        self,
+        algebra: Algebra,
+        given: Sequence[Array],
+        biases: dict[RowFunction, Array],
+        undecided: Mask,
+    ) -> None:
+        self._algebra, self._given, self._biases, self._undecided = (
+            algebra,
+            given,
+            biases,
+            undecided,
+        )
+        self._values: dict[RowFunction, Array] = {}
+
+    def __call__(self, function: RowFunction) -> Array:
+        if function not in self._values:
+            self._values[function] = self._computed(function)
+        return self._values[function]
+
+    def _computed(self, function: RowFunction) -> Array:
+        algebra, arithmetic = self._algebra, self._algebra.arithmetic
+        match function:
+            case Given(index):
+                return self._given[index]
+            case Linear(x, mapping):
+                return algebra.affine(self(x), mapping, self._biases.get(function))
+            case Multiply(x, y):
+                return arithmetic.multiply(self(x), self(y))
+            case Add(x, y, columns):
+                if columns is None:
+                    return arithmetic.add(self(x), self(y))
+                total = self(x).copy("K")
+                total[..., columns] = arithmetic.add(total[..., columns], self(y))
+                return total
+            case Activate(x, activation):
+                result, unsure = activate(algebra, activation, self(x))
+            case Normalise(x, norm):
+                result, unsure = normalise(algebra, norm, self(x))
+            case _:
+                assert_never(function)
+        self._undecided |= unsure
+        return result

@@ -9,9 +9,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from exactformer.arithmetic.base import EQUAL, Arithmetic, Array, Indices, Mask
-from exactformer.arithmetic.real import ONE, ZERO, Real, is_plain_zero, plain_rational
 from exactformer.errors import InputError
 from exactformer.model.layers import Affine
+from exactformer.reals.real import ONE, ZERO, Real, is_plain_zero, plain_rational
 
 LONG_RUN = 256
 """From this length on, a run of consecutive outputs is worth an operation of its own."""
@@ -138,7 +138,7 @@ class Algebra:
 
     def counts(self, weights: Array) -> Mask:
         """A weight that has rounded to zero is left out, so that 0 · ∞ does not arise."""
-        if self.arithmetic.kind == "real":
+        if self.arithmetic.encloses_reals:
             return np.ones(weights.shape, dtype=bool)
         return ~self.is_zero(weights)
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar, overload
 
-from exactformer.arithmetic.real import Real
 from exactformer.doubts import doubt_caller
+from exactformer.reals.real import Real
 
 T = TypeVar("T")
 
@@ -64,15 +64,15 @@ class RowSet(set[int]):
         return None
 
     def __contains__(self, row: object) -> bool:
-        doubt_caller("row", lambda: self.stranger([row]))
+        doubt_caller("row", lambda _: self.stranger([row]))
         return super().__contains__(row)
 
     def __eq__(self, other: object) -> bool:
-        doubt_caller("row", lambda: self.stranger(other if isinstance(other, set) else ()))
+        doubt_caller("row", lambda _: self.stranger(other if isinstance(other, set) else ()))
         return super().__eq__(other)
 
     def __ne__(self, other: object) -> bool:
-        doubt_caller("row", lambda: self.stranger(other if isinstance(other, set) else ()))
+        doubt_caller("row", lambda _: self.stranger(other if isinstance(other, set) else ()))
         return super().__ne__(other)
 
     def __repr__(self) -> str:

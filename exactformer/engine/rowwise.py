@@ -6,17 +6,19 @@ from functools import lru_cache, partial
 import numpy as np
 
 from exactformer.arithmetic.base import EQUAL, GREATER, UNKNOWN, UNORDERED, Array, Indices, Mask
-from exactformer.arithmetic.functions import PI, cos, sin, sqrt
-from exactformer.arithmetic.real import ONE, Real
 from exactformer.engine.linear import Algebra
+from exactformer.errors import InputError, unknown
 from exactformer.model.activations import Activation, Piecewise
-from exactformer.model.layers import Affine, Attention, Vector
+from exactformer.model.layers import FEATURES, Affine, Vector
 from exactformer.model.matrices import Matrix
 from exactformer.model.norms import Norm
+from exactformer.model.programs import Attend
+from exactformer.reals import functions
+from exactformer.reals.real import ONE, Real, applied
 
 _HALF = Real(Fraction(1, 2))
-_GELU_CONSTANTS = (_HALF, ONE, sqrt(_HALF))
-_GELU_TANH_CONSTANTS = (_HALF, ONE, sqrt(2 / PI), Real("0.044715"))
+_GELU_CONSTANTS = (_HALF, ONE, _HALF.sqrt())
+_GELU_TANH_CONSTANTS = (_HALF, ONE, Real("sqrt(2/pi)"), Real("0.044715"))
 
 
 def activate(algebra: Algebra, activation: Activation, x: Array) -> tuple[Array, Mask]:
@@ -45,18 +47,34 @@ def _piecewise(algebra: Algebra, function: Piecewise, x: Array) -> tuple[Array, 
 def _continuous(algebra: Algebra, activation: str, x: Array) -> Array:
     arithmetic = algebra.arithmetic
     add, multiply = arithmetic.add, arithmetic.multiply
-    if activation == "relu":
-        return arithmetic.relu(x)
-    if activation == "tanh":
-        return arithmetic.tanh(x)
-    if activation == "gelu":
-        half, one, slope = arithmetic.array(_GELU_CONSTANTS)[:, None]
-        gate = arithmetic.erf(multiply(slope, x))
-    else:
-        half, one, slope, bend = arithmetic.array(_GELU_TANH_CONSTANTS)[:, None]
-        cube = multiply(multiply(x, x), x)
-        gate = arithmetic.tanh(multiply(slope, add(x, multiply(bend, cube))))
-    return multiply(multiply(half, x), add(one, gate))
+    match activation:
+        case "identity":
+            return x
+        case "relu":
+            return arithmetic.relu(x)
+        case "tanh":
+            return arithmetic.tanh(x)
+        case "sigmoid" | "silu":
+            one, power = (
+                arithmetic.array([ONE]),
+                arithmetic.exp(arithmetic.subtract(algebra.zero, x)),
+            )
+            return arithmetic.divide(x if activation == "silu" else one, add(one, power))
+        case "gelu":
+            half, one, slope = arithmetic.array(_GELU_CONSTANTS)[:, None]
+            step = arithmetic.erf(multiply(slope, x))
+        case "gelu-tanh":
+            half, one, slope, bend = arithmetic.array(_GELU_TANH_CONSTANTS)[:, None]
+            cube = multiply(multiply(x, x), x)
+            step = arithmetic.tanh(multiply(slope, add(x, multiply(bend, cube))))
+        case _:
+            raise InputError(f"the activation {activation} cannot be run")
+    return multiply(multiply(half, x), add(one, step))
+
+
+def capped(algebra: Algebra, scores: Array, cap: Real) -> Array:
+    arithmetic, limit = algebra.arithmetic, algebra.arithmetic.array([cap])
+    return arithmetic.multiply(limit, arithmetic.tanh(arithmetic.divide(scores, limit)))
 
 
 def feature_map(algebra: Algebra, features: str | Matrix, x: Array) -> Array:
@@ -69,6 +87,8 @@ def feature_map(algebra: Algebra, features: str | Matrix, x: Array) -> Array:
         return x
     if features == "1+relu":
         return arithmetic.add(arithmetic.array([ONE]), arithmetic.relu(x))
+    if features != "elu+1":
+        raise unknown("feature map", features, FEATURES)
     # max(x, 0) + exp(min(x, 0)) is elu(x) + 1, and needs no decision about the sign.
     negated = partial(arithmetic.subtract, algebra.zero)
     return arithmetic.add(arithmetic.relu(x), arithmetic.exp(negated(arithmetic.relu(negated(x)))))
@@ -82,7 +102,7 @@ def normalise(algebra: Algebra, norm: Norm, state: Array) -> tuple[Array, Mask]:
     x = state[..., columns]
     if norm.kind == "layer":
         x = arithmetic.subtract(x, arithmetic.divide(algebra.total(x), size))
-    if norm.epsilon == 0 and arithmetic.kind == "real":
+    if norm.epsilon == 0 and arithmetic.encloses_reals:
         x = _direction(algebra, x, one)
     variance = arithmetic.divide(algebra.scores(x, x, ONE)[..., None], size)
     if norm.epsilon == 0:  # A zero vector stays zero. One whose squares underflow is not zero.
@@ -90,7 +110,7 @@ def normalise(algebra: Algebra, norm: Norm, state: Array) -> tuple[Array, Mask]:
     else:
         variance = arithmetic.add(variance, epsilon)
     # At epsilon 0 the norm jumps at the zero vector, so nothing is known until that is ruled out.
-    unsure = (arithmetic.kind == "real") & (arithmetic.compare(variance, algebra.zero) != GREATER)
+    unsure = (arithmetic.encloses_reals) & (arithmetic.compare(variance, algebra.zero) != GREATER)
     x = arithmetic.divide(x, arithmetic.sqrt(np.where(unsure, one, variance)))
     if norm.gain is not None:
         x = arithmetic.multiply(x, arithmetic.array(norm.gain))
@@ -110,11 +130,11 @@ def _direction(algebra: Algebra, x: Array, one: Array) -> Array:
     return arithmetic.divide(x, np.where(positive, top, one))
 
 
-def rotate(algebra: Algebra, layer: Attention, x: Array, rows: Indices) -> Array:
+def rotate(algebra: Algebra, head: Attend, x: Array, rows: Indices) -> Array:
     """Turn entries 2k and 2k + 1 of row i by the angle i · rotary[k]."""
     arithmetic, multiply = algebra.arithmetic, algebra.arithmetic.multiply
-    cosines, sines = zip(*(_turns(layer, row) for row in rows.tolist()), strict=True)
-    c, s, size = algebra.matrix(cosines), algebra.matrix(sines), 2 * len(layer.rotary)
+    cosines, sines = zip(*(_turns(head, row) for row in rows.tolist()), strict=True)
+    c, s, size = algebra.matrix(cosines), algebra.matrix(sines), 2 * len(head.rotary)
     even, odd = slice(0, size, 2), slice(1, size, 2)
     turned = x.copy()
     turned[..., even] = arithmetic.subtract(multiply(x[..., even], c), multiply(x[..., odd], s))
@@ -123,6 +143,7 @@ def rotate(algebra: Algebra, layer: Attention, x: Array, rows: Indices) -> Array
 
 
 @lru_cache(maxsize=1 << 12)
-def _turns(layer: Attention, row: int) -> tuple[Vector, Vector]:
-    angles = [row * angle for angle in layer.rotary]
-    return tuple(map(cos, angles)), tuple(map(sin, angles))
+def _turns(head: Attend, row: int) -> tuple[Vector, Vector]:
+    angles = [row * angle for angle in head.rotary]
+    cosines, sines = ([applied(f, x) for x in angles] for f in (functions.cos, functions.sin))
+    return tuple(cosines), tuple(sines)

@@ -11,13 +11,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from exactformer.arithmetic.base import Array, Indices, Mask, Value
-from exactformer.arithmetic.catalogue import arithmetic_named
-from exactformer.arithmetic.real import ZERO, Real
 from exactformer.displayed import Displayed
-from exactformer.doubts import EXACT_RUN, doubt_caller
 from exactformer.engine.attention import Block, HeadTrace
-from exactformer.engine.forward import Trace, quick_forward
-from exactformer.engine.inputs import as_input, embed
+from exactformer.engine.forward import Trace
 from exactformer.engine.layers import Step
 from exactformer.engine.readings import ByRow, Row, RowSet
 from exactformer.engine.weighting import Ranking
@@ -25,13 +21,9 @@ from exactformer.errors import InputError, Undecided, brief, unknown
 from exactformer.model.activations import Piecewise
 from exactformer.model.layers import HARDMAXES, Affine, Attention, Family, FeedForward, Vector
 from exactformer.model.model import Model, Readout, Token
-from exactformer.model.network import Network, as_model
+from exactformer.reals.real import ZERO, Real
 
 T = TypeVar("T")
-_IGNORES_THE_CHECK = (
-    "this xf.run is exact, though the check is not; pass arithmetic=run.arithmetic, "
-    'or arithmetic="exact" if that is meant'
-)
 
 
 class NoAnswer(Exception):
@@ -234,19 +226,6 @@ class Stage(Displayed):
         return dict(zip(reads.tolist(), map(self._run._number, elements), strict=True))
 
 
-def run(model: Model | Network, input: Any, *, arithmetic: str | None = None) -> Run:
-    """One forward pass on a list of tokens, or of rows of numbers if there is no embedding.
-
-    It is exact by default, even inside a check in another arithmetic.
-    """
-    if arithmetic is None:
-        arithmetic = "exact"
-        doubt_caller(EXACT_RUN, lambda: _IGNORES_THE_CHECK)
-    built = as_model(model)
-    batch = embed(built, [as_input(built, input)])
-    return Run(quick_forward(built, batch, arithmetic_named(arithmetic)), 0)
-
-
 def find_block(head: HeadTrace, row: int) -> tuple[Block | None, int]:
     """The block that holds a row, and its place there. A row that reads nothing has none."""
     for block in head.blocks:
@@ -269,8 +248,9 @@ def _compared(trace: Trace, index: int) -> str:
     things = ["a norm's variance and 0"] if layer.norm else []
     if isinstance(layer, FeedForward) and isinstance(layer.activation, Piecewise):
         things.append("a unit's argument and a knot")
-    elif isinstance(layer, Attention) and layer.scoring in (*HARDMAXES, "sparsemax"):
-        things.append(f"the scores of a {layer.scoring.split('-')[-1]}")
+    elif isinstance(layer, Attention):
+        ranked = {x.split("-")[-1] for x in layer.scorings if x in (*HARDMAXES, "sparsemax")}
+        things += [f"the scores of a {scoring}" for scoring in sorted(ranked)]
     return f"in layer {layer.name!r}, " + ", or ".join(things)
 
 

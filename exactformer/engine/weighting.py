@@ -19,8 +19,8 @@ from exactformer.arithmetic.base import (
     Mask,
     Orders,
 )
-from exactformer.arithmetic.real import MINUS_ONE, Real
 from exactformer.engine.linear import Algebra
+from exactformer.reals.real import MINUS_ONE, Real
 
 
 @dataclass(frozen=True)
@@ -168,7 +168,7 @@ def sparsemax(algebra: Algebra, scores: Array, ranking: Ranking) -> tuple[Array,
 
 def _convex_mix(algebra: Algebra, weights: Array, values: Array) -> Array:
     mixed = algebra.mix(weights, values)
-    if algebra.arithmetic.kind != "real":
+    if not algebra.arithmetic.encloses_reals:
         return mixed
     # Equal values then average to themselves. No ball would show that.
     constant = (algebra.arithmetic.compare(values, values[..., :1, :]) == EQUAL).all(axis=-2)

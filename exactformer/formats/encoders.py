@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from exactformer.arithmetic.real import Real
 from exactformer.errors import InputError
 from exactformer.formats.tensors import Linear, Tensors, affine, score_scale, split_heads, vector
 from exactformer.model.layers import Attention, FeedForward, Layer
 from exactformer.model.model import Model
 from exactformer.model.norms import Norm, NormLayer
 from exactformer.model.patterns import Pattern
+from exactformer.reals.real import Real
 
 
 @dataclass(frozen=True, kw_only=True)

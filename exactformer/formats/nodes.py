@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from exactformer.arithmetic.real import Real, binary_value, terms_of
-from exactformer.arithmetic.syntax import parse
-from exactformer.arithmetic.terms import size
-from exactformer.arithmetic.work import Meter
 from exactformer.errors import InputError, brief, unknown
 from exactformer.formats.files import Numeral
 from exactformer.model.layers import Vector
+from exactformer.reals.real import Real, binary_value, terms_of, value_at
+from exactformer.reals.syntax import Formula
+from exactformer.reals.terms import size
+from exactformer.reals.work import Meter
 
 MAX_SIDE = 1 << 20
 MAX_TOTAL_SIDES = 1 << 24
@@ -44,7 +44,11 @@ class Ledger:
         if type(written) not in (str, int):
             return Real(written)
         if written not in self.numbers:
-            number = parse(written, self.meter) if isinstance(written, str) else Real(written)
+            number = (
+                value_at(Formula(written), self.meter)
+                if isinstance(written, str)
+                else Real(written)
+            )
             self.numbers[written], self.bits = number, self.bits + size(terms_of(number))
             if self.bits > MAX_TOTAL_BITS:
                 raise InputError(

@@ -1,4 +1,4 @@
-"""A NumPy .npy file as nested lists. Nothing is unpickled, and the header is not trusted."""
+"""A NumPy .npy file. Nothing is unpickled, and the header is not trusted."""
 
 import io
 import warnings
@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from exactformer.arithmetic.machine import require_unflushed
 from exactformer.errors import InputError, brief
+from exactformer.reals.machine import require_unflushed
 
 MAGIC = b"\x93NUMPY"
 _HEADER_READERS = {
@@ -20,6 +20,10 @@ _HEADER_READERS = {
 
 
 def parse_npy(data: bytes) -> Any:
+    return read_array(data).tolist()
+
+
+def read_array(data: bytes) -> Any:
     """A vector or a matrix of bools, integers, floats or strings."""
     stream = io.BytesIO(data)
     shape, by_column, dtype = _header(stream)
@@ -39,7 +43,7 @@ def parse_npy(data: bytes) -> Any:
     array = np.frombuffer(body, dtype).reshape(shape, order="F" if by_column else "C")
     if dtype.kind == "f":
         require_unflushed(array)
-    return array.tolist()
+    return array
 
 
 def _header(stream: io.BytesIO) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:

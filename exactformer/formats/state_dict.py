@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from exactformer.arithmetic.real import Real
 from exactformer.errors import InputError, located, unknown
 from exactformer.formats.encoders import EncoderLayer, attention_model, encoder_model
 from exactformer.formats.files import read_bytes
@@ -15,6 +14,7 @@ from exactformer.formats.tensors import Tensors
 from exactformer.model.model import Model
 from exactformer.model.norms import NORMS, Norm
 from exactformer.model.patterns import Pattern
+from exactformer.reals.real import Real
 
 _FLOATS = {"F64": "<f8", "F32": "<f4", "F16": "<f2"}
 _ORDERS = ("pre", "post")

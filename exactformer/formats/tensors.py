@@ -6,10 +6,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from exactformer.arithmetic.machine import require_unflushed
-from exactformer.arithmetic.real import Real, binary_value
 from exactformer.errors import InputError, brief, located
 from exactformer.model.layers import Affine, Head, Vector
+from exactformer.reals.machine import require_unflushed
+from exactformer.reals.real import Real, binary_value
 
 Floats: TypeAlias = NDArray[np.float64]
 Linear: TypeAlias = tuple[Floats, Floats]

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, TypeAlias
 
-from exactformer.arithmetic.real import ZERO, Real, key, try_compare
 from exactformer.errors import InputError, brief
+from exactformer.reals.real import Real, key, try_compare
 
-ACTIVATIONS = ("relu", "gelu", "gelu-tanh", "tanh")
+ACTIVATIONS = ("relu", "gelu", "gelu-tanh", "tanh", "silu", "sigmoid", "identity")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +50,3 @@ def identity_of(activation: Activation) -> Hashable:
     if isinstance(activation, str):
         return activation
     return tuple(key(x) for part in (activation.knots, *activation.pieces) for x in part)
-
-
-def knots_of(activation: Activation) -> tuple[Real, ...] | None:
-    """The points between which the activation is affine, or None if it is curved."""
-    if isinstance(activation, Piecewise):
-        return activation.knots
-    return (ZERO,) if activation == "relu" else None

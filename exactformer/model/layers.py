@@ -6,18 +6,19 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
-from exactformer.arithmetic.real import ONE, ZERO, Real, is_plain_zero, try_sign
 from exactformer.errors import InputError, brief, unknown
 from exactformer.model.activations import ACTIVATIONS, Activation
 from exactformer.model.matrices import Matrix, Pairwise, shape
 from exactformer.model.norms import Norm, NormLayer
 from exactformer.model.patterns import Pattern
+from exactformer.reals.real import ONE, ZERO, Real, is_plain_zero, try_sign
+from exactformer.reals.syntax import Formula
 
 Vector: TypeAlias = tuple[Real, ...]
 
 HARDMAXES = ("average-hardmax", "leftmost-hardmax", "rightmost-hardmax")
 KERNELS = ("kernel", "normalised-kernel")
-SCORINGS = ("softmax", *HARDMAXES, "sparsemax", *KERNELS)
+SCORINGS = ("softmax", *HARDMAXES, "sparsemax", "sigmoid", "relu", *KERNELS)
 FEATURES = ("identity", "1+relu", "elu+1")
 
 
@@ -95,6 +96,9 @@ class Head:
     key_projection: Matrix | None = None
     value_projection: Matrix | None = None
     """Both are k×n. The head reads k mixtures of the n rows in place of the rows."""
+    pattern: Pattern | None = None
+    scoring: str | None = None
+    """These two take the place of the layer's."""
 
     def __post_init__(self) -> None:
         keys, values = (x and shape(x) for x in (self.key_projection, self.value_projection))
@@ -107,7 +111,8 @@ class Attention:
     name: str
     heads: tuple[Head, ...]
     scoring: str
-    scale: Real = ONE
+    scale: Real | Formula = ONE
+    """A formula is in the number of rows n."""
     pattern: Pattern = "full"
     residual: bool = True
     norm: Norm | None = None
@@ -118,20 +123,25 @@ class Attention:
     """Rows −P to −1. Every row reads them. They ask nothing, and are gone after the layer."""
     features: str | Matrix | None = None
     """A kernel's map on queries and keys: a name, or the ω_r of z ↦ (exp(ω_r · z − |z|²/2))_r."""
+    softcap: Real | None = None
+    """Each score s becomes softcap · tanh(s / softcap), before any bias."""
 
     def __post_init__(self) -> None:
-        if self.scoring not in SCORINGS:
-            raise unknown("scoring", self.scoring, SCORINGS)
+        for scoring in (self.scoring, *self.scorings):
+            if scoring not in SCORINGS:
+                raise unknown("scoring", scoring, SCORINGS)
+            if (scoring in KERNELS) != (self.features is not None):
+                raise InputError(f"features and the scorings {' or '.join(KERNELS)} come together")
+        if self.softcap is not None and try_sign(self.softcap) != 1:
+            raise InputError(f"softcap must be positive, not {brief(self.softcap)}")
         if not self.heads:
             raise InputError("an attention layer needs at least one head")
         if (size := min(head.query.outputs for head in self.heads)) < 2 * len(self.rotary):
             raise InputError(f"rotary turns {2 * len(self.rotary)} entries, but a query has {size}")
         if any(head.key_projection for head in self.heads) and (
-            self.pattern != "full" or self.prefix
+            self.pattern != "full" or self.prefix or any(head.pattern for head in self.heads)
         ):
             raise InputError("projections mix all the rows, so they allow no pattern or prefix")
-        if (self.scoring in KERNELS) != (self.features is not None):
-            raise InputError(f"features and the scorings {' or '.join(KERNELS)} come together")
         if self.features is not None:
             self._require_kernel(self.features)
 
@@ -141,25 +151,21 @@ class Attention:
                 raise unknown("feature map", features, FEATURES)
         elif any(head.query.outputs != len(features[0]) for head in self.heads):
             raise InputError("each vector of the features must have the size of a query")
-        if self.scoring == "normalised-kernel":
+        if "normalised-kernel" in self.scorings:
             biased = any(head.score_bias for head in self.heads)
-            if features == "identity" or biased or try_sign(self.scale) != 1:
+            is_positive = isinstance(self.scale, Real) and try_sign(self.scale) == 1
+            if features == "identity" or biased or not is_positive:
                 raise InputError(
                     "a normalised kernel needs positive scores, and so positive features, "
                     "a positive scale and no score bias"
                 )
 
     @property
-    def is_plain(self) -> bool:
-        """Whether a score is scale · (query · key) of two of the input's rows wherever they stand,
-        and a result is an average of those rows' values. Every shortcut rests on this."""
-        extras = [
-            x for head in self.heads for x in vars(head).values() if not isinstance(x, Affine)
-        ]
-        return not any([self.rotary, self.prefix, self.features, *extras])
+    def scorings(self) -> list[str]:
+        return [head.scoring or self.scoring for head in self.heads]
 
     @property
-    def gates(self) -> tuple[Affine, ...]:
+    def swept(self) -> tuple[Affine, ...]:
         """The maps that feed the layer's non-linear part, and whose biases a family sweeps."""
         return tuple(head.query for head in self.heads)
 
@@ -186,26 +192,30 @@ class FeedForward:
     residual: bool = True
     norm: Norm | None = None
     """Applied to what the hidden units read, and not to the residual."""
+    gate: Affine | None = None
+    """Each unit is multiplied by its entry of this map, which reads what `hidden` does."""
 
     def __post_init__(self) -> None:
         if isinstance(self.activation, str) and self.activation not in ACTIVATIONS:
             raise unknown("activation", self.activation, ACTIVATIONS)
 
     @property
-    def gates(self) -> tuple[Affine, ...]:
+    def swept(self) -> tuple[Affine, ...]:
         return (self.hidden,)
 
     def width_after(self, width: int) -> int:
         if self.norm:
             self.norm.require(width)
         self.hidden.require("hidden", width)
+        if self.gate:
+            self.gate.require("gate", width, self.hidden.outputs)
         self.output.require("output", self.hidden.outputs, width if self.residual else None)
         return self.output.outputs
 
 
 @dataclass(frozen=True, eq=False)
 class Family:
-    """`count` layers in a row. Member i is `first` with i · steps added to its gates' biases."""
+    """`count` layers in a row. Member i is `first` with i · steps added to its swept biases."""
 
     first: Attention | FeedForward
     count: int
@@ -220,7 +230,7 @@ class Family:
             raise InputError("a cycle is for attention layers that have no pattern of their own")
         if self.idle < 0:
             raise InputError(f"idle is 0 or more layers, not {brief(self.idle)}")
-        sizes = [gate.outputs for gate in self.gates]
+        sizes = [each.outputs for each in self.swept]
         if [len(step) for step in self.steps] != sizes:
             raise InputError(f"steps must hold one vector for each swept bias, of sizes {sizes}")
 
@@ -229,8 +239,8 @@ class Family:
         return self.first.name
 
     @property
-    def gates(self) -> tuple[Affine, ...]:
-        return self.first.gates
+    def swept(self) -> tuple[Affine, ...]:
+        return self.first.swept
 
     @property
     def depth(self) -> int:
@@ -245,18 +255,18 @@ class Family:
 
     def biases(self, member: int) -> list[Vector]:
         return [
-            tuple(bias + member * change for bias, change in zip(gate.bias, step, strict=True))
-            for gate, step in zip(self.gates, self.steps, strict=True)
+            tuple(bias + member * change for bias, change in zip(each.bias, step, strict=True))
+            for each, step in zip(self.swept, self.steps, strict=True)
         ]
 
     def member(self, index: int) -> Attention | FeedForward:
-        pairs = zip(self.gates, self.biases(index), strict=True)
-        gates = [replace(gate, bias=bias) for gate, bias in pairs]
+        pairs = zip(self.swept, self.biases(index), strict=True)
+        maps = [replace(each, bias=bias) for each, bias in pairs]
         layer = self.turns[index % len(self.turns)]
         if isinstance(layer, FeedForward):
-            return replace(layer, hidden=gates[0])
-        heads = zip(layer.heads, gates, strict=True)
-        return replace(layer, heads=tuple(replace(head, query=gate) for head, gate in heads))
+            return replace(layer, hidden=maps[0])
+        heads = zip(layer.heads, maps, strict=True)
+        return replace(layer, heads=tuple(replace(head, query=query) for head, query in heads))
 
     def width_after(self, width: int) -> int:
         if any(layer.width_after(width) != width for layer in self.turns):

@@ -1,14 +1,15 @@
 """Numbers that belong to places in the sequence, and not to coordinates."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from exactformer.arithmetic.real import Real
-from exactformer.arithmetic.syntax import Formula
-from exactformer.arithmetic.work import Meter
 from exactformer.errors import InputError, brief, located
+from exactformer.reals.real import Real, value_at
+from exactformer.reals.syntax import Formula
+from exactformer.reals.work import Meter
 
 Matrix: TypeAlias = tuple[tuple[Real, ...], ...]
 Pairwise: TypeAlias = Matrix | Formula
@@ -28,6 +29,11 @@ def as_pairwise(given: Any) -> Pairwise:
     return Formula(given, ("i", "j", "n")) if isinstance(given, str) else as_matrix(given)
 
 
+def as_scale(text: str) -> Real | Formula:
+    scale = Formula(text, ["n"])
+    return scale if re.search(r"\bn\b", text) else value_at(scale)
+
+
 def shape(matrix: Matrix) -> tuple[int, int]:
     return len(matrix), len(matrix[0])
 
@@ -40,7 +46,7 @@ def entries(
         meter, found = Meter(), []
         for i, j in pairs:
             with located(f"at i = {i}, j = {j}, n = {length}"):
-                found.append(numbers.value(meter, i=i, j=j, n=length))
+                found.append(value_at(numbers, meter, i=i, j=j, n=length))
         return found
     if shape(numbers) != (length, len(readable)):
         rows, columns = shape(numbers)

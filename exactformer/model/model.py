@@ -8,7 +8,6 @@ from functools import cached_property
 from numbers import Integral
 from typing import Any, TypeAlias, cast
 
-from exactformer.arithmetic.real import ONE, ZERO, Real, add, binary_value, is_number
 from exactformer.errors import InputError, brief, located, unknown
 from exactformer.model.layers import (
     HARDMAXES,
@@ -21,6 +20,7 @@ from exactformer.model.layers import (
 )
 from exactformer.model.norms import NormLayer
 from exactformer.model.positions import PositionFormulas, Positions
+from exactformer.reals.real import ONE, ZERO, Real, add, binary_value, is_number
 from exactformer.values import unpacked
 
 Token: TypeAlias = int | str | Fraction | tuple["Token", ...]
@@ -172,13 +172,10 @@ class Model:
         return any(layer.norm for layer in self.templates)
 
     @property
-    def has_family(self) -> bool:
-        return any(isinstance(layer, Family) for layer in self.layers)
-
-    @property
     def only_hardmax(self) -> bool:
         """Whether its attention just picks rows, so that rational numbers stay rational."""
-        return all(x.scoring in HARDMAXES for x in self.templates if isinstance(x, Attention))
+        layers = (layer for layer in self.templates if isinstance(layer, Attention))
+        return all(scoring in HARDMAXES for layer in layers for scoring in layer.scorings)
 
     @property
     def depth(self) -> int:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from exactformer.arithmetic.real import Real
 from exactformer.errors import InputError, brief, unknown
+from exactformer.reals.real import Real
 
 NORMS = ("layer", "rms")
 
@@ -49,7 +49,7 @@ class NormLayer:
     norm: Norm
 
     @property
-    def gates(self) -> tuple[()]:
+    def swept(self) -> tuple[()]:
         return ()
 
     def width_after(self, width: int) -> int:

@@ -1,12 +1,19 @@
 """Which rows each row of an attention layer reads."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from exactformer.errors import InputError, brief, located, unknown
 
-PATTERNS = ("full", "causal", "strictly-causal")
+_NAMED: dict[str, Callable[[int, int], range]] = {
+    "full": lambda row, length: range(length),
+    "causal": lambda row, length: range(row + 1),
+    "strictly-causal": lambda row, length: range(row),
+    "anticausal": lambda row, length: range(row, length),
+    "strictly-anticausal": lambda row, length: range(row + 1, length),
+}
+PATTERNS = tuple(_NAMED)
 
 
 @dataclass(frozen=True)
@@ -30,7 +37,7 @@ def rows_read(pattern: Pattern, row: int, length: int) -> Sequence[int]:
     if isinstance(pattern, Window):
         return range(max(0, row - pattern.before), min(length, row + pattern.after + 1))
     if isinstance(pattern, str):
-        return range({"full": length, "causal": row + 1, "strictly-causal": row}[pattern])
+        return _NAMED[pattern](row, length)
     if len(pattern) != length:
         raise InputError(f"its pattern is for {len(pattern)} rows, but the input has {length}")
     return pattern[row]

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeAlias
 
-from exactformer.arithmetic.syntax import Formula
-from exactformer.arithmetic.work import Meter
 from exactformer.errors import located
 from exactformer.model.layers import Vector
+from exactformer.reals.real import value_at
+from exactformer.reals.syntax import Formula
+from exactformer.reals.work import Meter
 
 VARIABLES = ("i", "n")
 
@@ -29,7 +30,9 @@ def _evaluated(positions: PositionFormulas, length: int) -> tuple[Vector, ...]:
     meter, rows = Meter(), []  # One meter, as if all the rows were written in a file.
     for row in range(length):
         with located(f"positions at i = {row}, n = {length}"):
-            rows.append(tuple(column.value(meter, i=row, n=length) for column in positions.columns))
+            rows.append(
+                tuple(value_at(column, meter, i=row, n=length) for column in positions.columns)
+            )
     return tuple(rows)
 
 

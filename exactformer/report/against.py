@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from exactformer.arithmetic.real import Real, enclose
+from exactformer.checking.result import Result
 from exactformer.claims.margins import BITS
-from exactformer.claims.results import Result
+from exactformer.reals.real import Real, enclose
 from exactformer.report import findings
 from exactformer.report.findings import Line
 from exactformer.report.terminal import Cell, Terminal

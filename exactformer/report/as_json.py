@@ -5,17 +5,18 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import fields, is_dataclass
 from typing import Any
 
-from exactformer.arithmetic.formats import NAMED_FORMATS
-from exactformer.arithmetic.real import Real, is_number, rational
-from exactformer.arithmetic.syntax import decimal_bounds, formula
-from exactformer.bits.precision import Precision
+from exactformer.arithmetic.rounded.formats import NAMED_FORMATS
+from exactformer.bits.results import Precision
 from exactformer.bits.scaling import Series
 from exactformer.bits.search import Widths
+from exactformer.checking.result import Result
 from exactformer.claims.conditions import formula_text
-from exactformer.claims.results import Outcome, Result
 from exactformer.engine.run import Tie
+from exactformer.reals.printing import decimal_bounds
+from exactformer.reals.real import Real, formula, is_number, rational, terms_of
 from exactformer.report.findings import formulas, statement_document
 from exactformer.report.text import show
+from exactformer.verdicts.outcome import Outcome
 
 _INPUT_FIELDS = ("input", "inputs", "variables")
 
@@ -53,7 +54,7 @@ def _number(x: Real, exactly: bool) -> Any:
         return str(value)
     if exactly:
         return formula(x)
-    lower, upper = decimal_bounds(x)
+    lower, upper = decimal_bounds(terms_of(x))
     return {"lower": lower, "upper": upper}
 
 

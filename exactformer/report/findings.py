@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from exactformer.arithmetic.real import Real, try_sign
 from exactformer.certificates.certificate import Certificate
+from exactformer.checking.result import Result
 from exactformer.claims.conditions import SIGNS, formula_text
-from exactformer.claims.results import Counterexample, Result
-from exactformer.engine.departure import Comparison, Departure
+from exactformer.diagnosis.departure import Comparison, Departure
+from exactformer.reals.real import Real, try_sign
 from exactformer.report.text import assignments, at, count, show
+from exactformer.verdicts.outcome import Counterexample
 
 Line = tuple[str, str]
 """A heading and its text."""
@@ -128,10 +129,8 @@ def passes(result: Result) -> str:
 
 
 def _unbounded_extent(result: Result) -> str:
-    if result.verdict == "proved":
-        return "the statement below"
-    if result.verdict == "verified":
-        return f"the whole box, in {count(result.inputs_checked, 'cell')}"
+    if result.verdict in ("proved", "verified"):
+        return result.covers.format(cells=count(result.inputs_checked, "cell"))
     return count(result.inputs_checked, "point")
 
 

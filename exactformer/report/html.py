@@ -10,8 +10,8 @@ from sympy.printing.mathml import MathMLPresentationPrinter
 
 from exactformer.bits.results import Precision
 from exactformer.bits.scaling import series_of
-from exactformer.claims.results import Result
-from exactformer.engine.attention_map import AttentionMap
+from exactformer.checking.result import Result
+from exactformer.diagnosis.attention_map import AttentionMap
 from exactformer.report import findings, plots, tables, widths
 from exactformer.report.markup import lines_markup, table_markup, tag, tone
 from exactformer.report.page import figure_markup, page_markup

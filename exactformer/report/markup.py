@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from html import escape
 
-from exactformer.claims.results import Result
+from exactformer.checking.result import Result
 from exactformer.errors import printable
 from exactformer.report.findings import Line
 from exactformer.report.tables import Table

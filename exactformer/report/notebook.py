@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from exactformer.bits.precision import Precision
-from exactformer.claims.results import Result
+from exactformer.bits.results import Precision
+from exactformer.checking.result import Result
 from exactformer.engine.layers import Step
 from exactformer.engine.run import Run, Stage
 from exactformer.errors import printable

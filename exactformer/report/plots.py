@@ -11,12 +11,12 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
-from exactformer.arithmetic.formats import NAMED_FORMATS
-from exactformer.arithmetic.real import Real, enclose
+from exactformer.arithmetic.rounded.formats import NAMED_FORMATS
 from exactformer.bits.results import Precision
 from exactformer.bits.scaling import Series
-from exactformer.engine.attention_map import AttentionMap
+from exactformer.diagnosis.attention_map import AttentionMap
 from exactformer.errors import printable
+from exactformer.reals.real import Real, enclose
 from exactformer.report.text import assignments
 
 BLUE, ORANGE, GREY = "#1f5fa8", "#d1600a", "#6b7280"

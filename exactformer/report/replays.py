@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from exactformer.replay import Replayed
+from exactformer.checking.replay import Replayed
 from exactformer.report import findings
 from exactformer.report.terminal import Terminal
 from exactformer.report.text import assignments, count

@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from exactformer.arithmetic.formats import NAMED_FORMATS
-from exactformer.arithmetic.real import Real
+from exactformer.arithmetic.rounded.formats import NAMED_FORMATS
 from exactformer.bits.results import Precision
 from exactformer.bits.scaling import Series, series_of
-from exactformer.claims.results import Result
+from exactformer.checking.result import Result
 from exactformer.errors import printable
+from exactformer.reals.real import Real
 from exactformer.report.findings import fixed
 from exactformer.report.text import assignments, count, show
 from exactformer.report.widths import spans

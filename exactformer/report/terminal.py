@@ -9,10 +9,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from exactformer.bits.precision import Precision
+from exactformer.bits.results import Precision
 from exactformer.bits.scaling import series_of
+from exactformer.checking.result import Result
 from exactformer.claims.proof import Proof, settings_of
-from exactformer.claims.results import Result
 from exactformer.errors import printable
 from exactformer.model.model import Model
 from exactformer.report import findings, tables, widths

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence, Set
 from typing import Any
 
-from exactformer.arithmetic.real import Real, enclose, is_number, rational
 from exactformer.engine.run import Tie
+from exactformer.reals.real import Real, enclose, is_number, rational
 
 MAX_NUMBER_LENGTH = 20
 MAX_ITEMS = 14

@@ -6,8 +6,8 @@ from itertools import groupby
 from exactformer.bits.results import Precision
 from exactformer.bits.scaling import Series
 from exactformer.bits.search import Widths
+from exactformer.checking.result import Result
 from exactformer.claims.conditions import formula_text
-from exactformer.claims.results import Result
 from exactformer.report.findings import FAULTS, Line, collision, counterexample, departure
 from exactformer.report.text import assignments, count, show
 

@@ -7,10 +7,10 @@ from fractions import Fraction
 from math import ceil, floor
 from random import Random
 
-from exactformer.arithmetic.real import ONE, ZERO, Real, rational
 from exactformer.certificates.language import Formula, Term, minus, nodes, substitute
 from exactformer.certificates.values import Unassigned, place_of, sweep, truth, value
 from exactformer.errors import InputError, Undecided
+from exactformer.reals.real import ONE, ZERO, Real, rational
 
 FIRST_WILD_ATTEMPT = 40
 MAX_BITS = 1 << 12

@@ -9,19 +9,17 @@ from exactformer.sources import is_library
 
 _SYSTEM = ("/dev", "/etc", "/proc", "/sys", "/usr")
 _BESIDE = "<script>/"
+OWN = "written by the check"
 
 
 class DataFiles:
     def __init__(self) -> None:
         self.digests: dict[str, str | None] = {}
-        self._met: set[str] = set()
 
     def note(self, path: str, writing: bool) -> None:
-        """A file that is written first is the check's own, and no input."""
-        if path not in self._met:
-            self._met.add(path)
-            if not writing and _is_data(Path(path).absolute()):
-                self.digests[path] = _digest(Path(path))
+        """A file that the check writes is its own, and no input."""
+        if (writing or path not in self.digests) and _is_data(Path(path).absolute()):
+            self.digests[path] = OWN if writing else _digest(Path(path))
 
 
 def portable(digests: Mapping[str, str | None], folder: Path) -> dict[str, str | None]:
@@ -36,7 +34,7 @@ def portable(digests: Mapping[str, str | None], folder: Path) -> dict[str, str |
 def first_changed(saved: Mapping[str, str | None], folder: Path) -> Path | None:
     for name, digest in saved.items():
         path = folder / name.removeprefix(_BESIDE) if name.startswith(_BESIDE) else Path(name)
-        if _digest(path) != digest:
+        if digest != OWN and _digest(path) != digest:
             return path
     return None
 

@@ -6,13 +6,13 @@ from operator import add, mul, sub
 import numpy as np
 from flint import fmpq
 
-from exactformer.arithmetic import real
 from exactformer.arithmetic.base import Arithmetic, Array, Orders, Value
-from exactformer.arithmetic.real import Real
 from exactformer.arithmetic.scalar import elementwise, objects
-from exactformer.arithmetic.terms import Atom, Terms
 from exactformer.certificates.language import FUNCTIONS, Term
 from exactformer.errors import InputError
+from exactformer.reals import real
+from exactformer.reals.real import Real
+from exactformer.reals.terms import Atom, Terms
 from exactformer.symbolic.polynomial import ZERO, Polynomial, polynomial
 
 
@@ -64,7 +64,6 @@ class Symbolic(Arithmetic):
     """`sign_of` gives the sign that an irreducible polynomial is supposed to have."""
 
     name = "symbolic"
-    kind = "real"
 
     def __init__(self, sign_of: Callable[[Polynomial], int]) -> None:
         self._sign_of = sign_of

@@ -5,19 +5,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from exactformer.arithmetic.formats import bounded
-from exactformer.arithmetic.real import Real
 from exactformer.arithmetic.rigorous import EXACT
+from exactformer.arithmetic.rounded.formats import bounded
 from exactformer.bits.search import SURELY_NOT_ROUNDING, Search
 from exactformer.bits.study import LEAST_FLOAT_BITS, Options
-from exactformer.claims.decide import Plan, decide
+from exactformer.checking.kinds import decide
 from exactformer.claims.instance import Instance
-from exactformer.claims.results import Outcome
+from exactformer.engine.batches import run
+from exactformer.engine.fast.labels import NO_LABEL, labels_of
 from exactformer.engine.inputs import positioned
-from exactformer.engine.labels import NO_LABEL, labels_of
-from exactformer.engine.run import NoAnswer, run
+from exactformer.engine.run import NoAnswer
 from exactformer.model.model import Model, Token
+from exactformer.reals.real import Real
 from exactformer.training.task import Examples
+from exactformer.verdicts.outcome import Outcome
+from exactformer.verdicts.plan import Plan
 
 
 @dataclass

@@ -7,13 +7,13 @@ from itertools import product
 from typing import Any, ClassVar, TypeAlias
 
 from exactformer.claims.parameters import Integer, Parameter, checked
-from exactformer.claims.reduction import Progress
 from exactformer.errors import InputError, unknown
 from exactformer.model.model import Model
 from exactformer.report.plots import Drawing
 from exactformer.training.ensemble import Ensemble
 from exactformer.training.fit import fit
 from exactformer.training.task import Shape, Task
+from exactformer.verdicts.plan import Progress
 
 Settings: TypeAlias = Mapping[str, Any]
 Sweep: TypeAlias = Mapping[str, Sequence[Any]]

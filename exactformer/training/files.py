@@ -5,7 +5,7 @@ from pathlib import Path
 
 from exactformer.errors import InputError, located
 from exactformer.formats.files import read_bytes, write_atomically
-from exactformer.formats.writer import save
+from exactformer.formats.model_file.writer import save
 from exactformer.report.plots import render
 from exactformer.report.tables import Table, as_csv
 from exactformer.report.text import assignments

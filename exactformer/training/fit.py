@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from math import cos, pi
 from typing import Any
 
-from exactformer.claims.reduction import Progress
 from exactformer.training.ensemble import Ensemble, torch
+from exactformer.verdicts.plan import Progress
 
 BATCH = 64
 BATCHES_PER_DRAW = 50

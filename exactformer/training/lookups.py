@@ -7,21 +7,21 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from exactformer.arithmetic.real import enclose
 from exactformer.budget import Budget
 from exactformer.claims.instance import Instance
 from exactformer.claims.parameters import Integer
 from exactformer.claims.proof import Proof
-from exactformer.claims.reduction import Progress
 from exactformer.claims.statements import fill
 from exactformer.formats.tensors import Floats
 from exactformer.model.model import Model
+from exactformer.reals.real import enclose
 from exactformer.report.plots import Drawing
 from exactformer.training import plots
 from exactformer.training.exact import count_errors, least_float_bits
 from exactformer.training.experiment import Experiment, Measures, Settings, Trained, steps
 from exactformer.training.presentations import Presentation
 from exactformer.training.task import Examples, Shape, Task, held_out
+from exactformer.verdicts.plan import Progress
 
 SAMPLE = 2_000
 """How many inputs are tried of a domain that is too large to enumerate."""

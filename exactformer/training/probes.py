@@ -7,7 +7,6 @@ from typing import ClassVar
 import numpy as np
 
 from exactformer.claims.parameters import Integer
-from exactformer.claims.reduction import Progress
 from exactformer.formats.tensors import Floats
 from exactformer.model.model import Model
 from exactformer.report.plots import Drawing
@@ -17,6 +16,7 @@ from exactformer.training.fit import fit
 from exactformer.training.numeric import ESTIMATED, Numeric, held_out_errors
 from exactformer.training.plots import Curves
 from exactformer.training.task import Examples, Shape, Task
+from exactformer.verdicts.plan import Progress
 
 ROWS = 3
 PREFIX_RATE = 0.3

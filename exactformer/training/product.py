@@ -9,19 +9,19 @@ import numpy as np
 from flint import arb, fmpq
 
 from exactformer.approximation.approximate import approximate
-from exactformer.arithmetic.real import ZERO, from_ball
 from exactformer.arithmetic.rigorous import Balls
 from exactformer.claims.parameters import Integer, Rational
-from exactformer.claims.reduction import Progress
 from exactformer.engine.forward import forward
 from exactformer.engine.inputs import embed
 from exactformer.formats.tensors import Floats
 from exactformer.model.model import Model
+from exactformer.reals.real import ZERO, from_ball
 from exactformer.report.plots import Drawing
 from exactformer.training import plots
 from exactformer.training.experiment import Measures, Settings, Trained, steps
 from exactformer.training.numeric import Numeric, outputs_of
 from exactformer.training.task import Examples, Shape, Task
+from exactformer.verdicts.plan import Progress
 
 POINTS = 65
 """Along each side, for the estimates."""

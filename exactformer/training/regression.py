@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from exactformer.arithmetic.base import Indices
 from exactformer.claims.parameters import Integer
-from exactformer.claims.reduction import Progress
 from exactformer.errors import InputError
 from exactformer.formats.tensors import Floats
 from exactformer.model.model import Model
@@ -18,6 +17,7 @@ from exactformer.training import plots
 from exactformer.training.experiment import Choice, Measures, Settings, Trained, steps
 from exactformer.training.numeric import ESTIMATED, HELD_OUT, Numeric, errors, outputs_of
 from exactformer.training.task import Examples, Shape, Task, held_out
+from exactformer.verdicts.plan import Progress
 
 KS = (1, 2, 3, 4)
 AXES = {"layers": (1, 2, 4, 8), "heads": (1, 2, 4, 8), "width": (8, 16, 32, 64)}

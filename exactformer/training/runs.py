@@ -6,7 +6,6 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from exactformer.claims.reduction import Progress
 from exactformer.errors import located
 from exactformer.report.terminal import Terminal
 from exactformer.report.text import assignments, count
@@ -14,6 +13,7 @@ from exactformer.training import files
 from exactformer.training.experiment import Experiment, Settings, Trained
 from exactformer.training.export import to_model
 from exactformer.training.plots import grouped, varying
+from exactformer.verdicts.plan import Progress
 
 Bar: TypeAlias = Callable[[str], AbstractContextManager[Progress]]
 

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from exactformer import InputError, Real, Undecided
 from exactformer.arithmetic.base import EQUAL, GREATER, LESS, UNKNOWN
 from exactformer.arithmetic.catalogue import arithmetic_named
-from exactformer.arithmetic.real import from_ball
-from exactformer.arithmetic.syntax import decimal_bounds, formula
+from exactformer.reals.real import formula, from_ball
 from tests import reference
+from tests.decimals import decimal_bounds
 
 fractions = st.fractions(-20, 20, max_denominator=50)
 balls = st.integers(2, 80).map(lambda bits: arithmetic_named(f"ball:{bits}"))

@@ -4,12 +4,12 @@ import random
 
 from flint import fmpq, fmpq_mat
 
-from exactformer.arithmetic.real import ZERO, Real
-from exactformer.engine.dense import DenseAlgebra
+from exactformer.engine.fast.dense import DenseAlgebra
 from exactformer.engine.forward import forward_in
 from exactformer.engine.inputs import embed
 from exactformer.model.layers import Affine, FeedForward
 from exactformer.model.model import Model
+from exactformer.reals.real import ZERO, Real
 from tests.benchmarks.measure import timed, within
 
 generator = random.Random(0)

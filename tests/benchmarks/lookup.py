@@ -7,9 +7,9 @@ import mpmath
 import numpy as np
 
 import exactformer as xf
-from exactformer.arithmetic.real import enclose
 from exactformer.proofs.function_evaluation import proof
 from exactformer.proofs.function_evaluation.construction import pairs
+from exactformer.reals.real import enclose
 from tests.benchmarks.loops import affine, attention
 from tests.benchmarks.measure import faster, timed, within
 

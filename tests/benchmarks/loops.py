@@ -2,8 +2,8 @@
 
 from operator import mul
 
-from exactformer.arithmetic.real import ZERO
 from exactformer.model.patterns import rows_read
+from exactformer.reals.real import ZERO
 
 
 def affine(mapping, number):

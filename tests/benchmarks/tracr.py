@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from exactformer.arithmetic.rigorous import EXACT
+from exactformer.engine.fast.labels import labels_of
 from exactformer.engine.inputs import embed
-from exactformer.engine.labels import labels_of
-from exactformer.formats.tracr import load_tracr
+from exactformer.formats.tracr.saved import load_tracr
 from tests.benchmarks.measure import timed, within
 
 DATA = Path(__file__).parents[3] / "shared" / "data" / "tracr"

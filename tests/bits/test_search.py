@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from exactformer.bits.search import Search
-from exactformer.claims.results import Counterexample, Outcome
+from exactformer.verdicts.outcome import Counterexample, Outcome
 
 FAILURE = Counterexample(variables=[{}], inputs=[], about="")
 HIGHEST = 80

@@ -14,7 +14,7 @@ from sympy import Abs, Eq, IndexedBase, cos, pi, symbols
 
 import exactformer as xf
 from exactformer.certificates.values import truth
-from exactformer.replay import record_of, replay
+from exactformer.checking.replay import record_of, replay
 
 x, y = symbols("x y")
 n, k = symbols("n k", integer=True)

@@ -51,7 +51,7 @@ def test_the_checker_imports_nothing_of_the_search():
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         if isinstance(node, ast.ImportFrom) and node.module.startswith(("exactformer", "sympy"))
     }
-    assert {name.split(".")[1] for name in imported} == {"arithmetic", "certificates", "errors"}
+    assert {name.split(".")[1] for name in imported} == {"reals", "certificates", "errors"}
 
 
 @pytest.mark.parametrize("name", AXIOMS)

@@ -146,3 +146,20 @@ def test_no_library_takes_the_float_unasked():
     assert sympy.exp(xf.Real("1/3")) == sympy.exp(sympy.Rational(1, 3))
     assert sympy.Integer(1) != nearly_one
     assert sympy.Integer(1) > nearly_one
+
+
+@pytest.mark.parametrize("domain", [np.arange(4), list(np.array([True, False]))])
+def test_numpys_own_idioms_keep_their_meaning(domain):
+    def holds(x):
+        return [xf.eq(bool(~(x > 0)), x.item() <= 0), xf.eq(x + 0, int(x))]
+
+    assert verdict(xf.forall(x=domain, holds=holds)) == "verified"
+    rows = np.array([[1, 2], [3, 4]])
+    assert verdict(xf.forall(row=rows, holds=lambda row: xf.le(max(2 * row), 4))) == "refuted"
+
+
+def test_an_array_in_a_default_and_an_overflow_that_numpy_reports():
+    with pytest.raises(xf.InputError, match="wrap round"):
+        verdict(xf.forall(i=range(10), holds=lambda i, k=POWERS: xf.lt(2 ** k[i], 2**63)))
+    statement = xf.forall(holds=lambda: xf.le(np.int64(2**62) * 4, 0))
+    assert "overflowed" in xf.check(xf.Proof("p").claim(name="c")(lambda: statement)).warnings[0]

@@ -83,7 +83,9 @@ def test_an_open_file_is_an_iterator(tmp_path):
 
 def test_a_queue_that_the_first_case_empties():
     todo = deque([1, 2])
-    assert "used up" in outcome(lambda: wrong_at_177(lambda: [todo.pop() for _ in list(todo)]))
+    assert "keep state in todo" in outcome(
+        lambda: wrong_at_177(lambda: [todo.pop() for _ in list(todo)])
+    )
 
 
 def test_an_iterator_that_an_earlier_build_used_up():
@@ -215,3 +217,29 @@ def test_precision_sees_each_input_though_they_share_a_buffer():
         return xf.precision(xf.Proof("p").claim(copy, name="c")(lambda: statement)).least_float_bits
 
     assert bits(filled) == bits(lambda x: [[x, 0]]) == 12
+
+
+def test_an_iterator_that_a_cache_makes_and_keeps():
+    assert "used up" in outcome(lambda: wrong_at_177(cache(lambda: enumerate([0]))))
+
+
+def test_a_queue_that_is_too_rarely_missed_to_be_sampled():
+    todo = [1]
+    statement = on(
+        lambda run, t: xf.le(sum(todo.pop() * t for _ in todo[:]) * (t == 4321), 0), size=9000
+    )
+    assert "todo" in outcome(lambda: statement)
+
+
+def test_a_list_of_cases_to_do_and_a_note_on_a_case():
+    todo, cases = set(range(300)), [SimpleNamespace(t=t, note=None) for t in range(300)]
+
+    def rows(case):
+        todo.discard(case.t)
+        case.note = 2 * case.t
+        return [[case.note, 0]]
+
+    statement = xf.forall(
+        case=cases, input=rows, holds=lambda run, case: xf.eq(run.output["y"][0], case.note)
+    )
+    assert outcome(lambda: statement) == "verified"

@@ -139,6 +139,8 @@ def parity():
         (lambda run, s: xf.eq(-1 in run["a"].attends(-1), False), "never takes -1"),
         (lambda run, s: [xf.eq(run.label, s[-1]), xf.eq(run.labels[5:], s[5:])], "always empty"),
         (lambda run, s: xf.ne(run.label, "never"), ""),
+        (lambda run, s: xf.eq([t for t in s if t > 1], []), ""),
+        (lambda run, s: xf.ne([t for t in s if t < 2], []), ""),
         (lambda run, s: xf.ne(run.label, 1 - s[-1] if len(s) == 3 else "other"), ""),
         (lambda run, s: [xf.eq(run.label, s[-1]), xf.ne(run.output["x"][1], 7)], ""),
         (lambda run, s: xf.ne(s, (0, 0, 2)), ""),

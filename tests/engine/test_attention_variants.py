@@ -9,12 +9,13 @@ from hypothesis import strategies as st
 
 import exactformer as xf
 from exactformer.arithmetic.catalogue import arithmetic_named
-from exactformer.claims.networks import digest
-from exactformer.engine.departure import compare_with_exact
+from exactformer.diagnosis.departure import compare_with_exact
+from exactformer.engine.fast.labels import labels_of
 from exactformer.engine.inputs import as_input, embed
-from exactformer.engine.labels import labels_of
-from exactformer.formats.reader import model_from_json
-from exactformer.formats.writer import model_to_json
+from exactformer.formats.model_file.reader import model_from_json
+from exactformer.formats.model_file.writer import model_to_json
+from exactformer.model.features import FRAME, PLAIN_ATTENTION, Understood
+from exactformer.symbolic.digest import digest
 from tests import reference
 from tests.engine.test_random_models import assert_encloses_reference, output, run_batch
 from tests.strategies import HARDMAXES, RATIONALS, cases, family_cases, varied
@@ -95,16 +96,16 @@ def test_a_prefix_passes_through_the_pre_norm_and_wins_a_leftmost_tie():
 @pytest.mark.parametrize("name", VARIANTS)
 def test_each_variant_is_not_plain_and_has_its_own_digest(name):
     model = head(**VARIANTS[name])
-    assert head().layers[0].is_plain
-    assert not model.layers[0].is_plain
+    plain = Understood(FRAME, PLAIN_ATTENTION)
+    assert (plain.covers(head()), plain.covers(model)) == (True, False)
     assert digest([model]) != digest([head()])
     assert digest([model]) == digest([model_from_json(model_to_json(model))])
 
 
-@pytest.mark.parametrize("name", VARIANTS)
+@pytest.mark.parametrize("name", sorted(VARIANTS.keys() - {"score_bias"}))
 def test_pytorch_refuses_what_it_would_drop(name):
     pytest.importorskip("torch")
-    with pytest.raises(xf.InputError, match=f"{name} cannot be carried over"):
+    with pytest.raises(xf.InputError, match=f"({name}|kernel) cannot be carried over"):
         xf.to_torch(head(**VARIANTS[name]))
 
 

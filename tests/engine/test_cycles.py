@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import exactformer as xf
-from exactformer.formats.masks import with_pattern
-from exactformer.formats.reader import model_from_json
-from exactformer.formats.writer import model_to_json
+from exactformer.formats.inputs.masks import with_pattern
+from exactformer.formats.model_file.reader import model_from_json
+from exactformer.formats.model_file.writer import model_to_json
 from tests import reference
 from tests.engine.test_random_models import run_batch
 from tests.strategies import RATIONALS, family_cases, patterns

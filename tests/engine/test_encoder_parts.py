@@ -9,12 +9,12 @@ import pytest
 from flint import arb, ctx, fmpq
 
 from exactformer.arithmetic.catalogue import arithmetic_named
-from exactformer.arithmetic.real import Real, enclose
-from exactformer.arithmetic.watched import Watched
+from exactformer.diagnosis.watched import Watched
 from exactformer.engine.forward import forward
 from exactformer.engine.inputs import as_input, embed
-from exactformer.formats.reader import model_from_json
-from exactformer.formats.writer import model_to_json
+from exactformer.formats.model_file.reader import model_from_json
+from exactformer.formats.model_file.writer import model_to_json
+from exactformer.reals.real import Real, enclose
 from tests.reference import as_fraction
 
 WIDTH, LENGTH, ORACLE_BITS = 3, 3, 400

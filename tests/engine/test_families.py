@@ -12,7 +12,7 @@ from exactformer.arithmetic.rigorous import EXACT
 from exactformer.budget import spending
 from exactformer.engine.forward import forward
 from exactformer.engine.inputs import as_input, embed
-from exactformer.formats.reader import model_from_json
+from exactformer.formats.model_file.reader import model_from_json
 from tests.strategies import HARDMAXES, family_cases
 
 STEPS = st.sampled_from([1, -1, "1/2", "-1/3", 0, "sqrt(2)/2", "-sqrt(3)/4"])

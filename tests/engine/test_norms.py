@@ -6,7 +6,7 @@ import exactformer as xf
 from exactformer.arithmetic.base import Arithmetic
 from exactformer.arithmetic.catalogue import arithmetic_named
 from exactformer.arithmetic.rigorous import Exact
-from exactformer.engine.departure import compare_with_exact
+from exactformer.diagnosis.departure import compare_with_exact
 from exactformer.engine.forward import forward
 from exactformer.engine.inputs import as_input, embed
 from exactformer.errors import InputError, Undecided

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import exactformer as xf
-from exactformer.formats.reader import model_from_json
-from exactformer.formats.writer import model_to_json
+from exactformer.formats.model_file.reader import model_from_json
+from exactformer.formats.model_file.writer import model_to_json
 from tests import reference
 from tests.engine.test_families import STEPS, assert_equals_its_members
 from tests.strategies import RATIONALS, cases, document, piecewise_functions

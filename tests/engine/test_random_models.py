@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 import exactformer as xf
 from exactformer.arithmetic.catalogue import arithmetic_named
-from exactformer.arithmetic.real import enclose
 from exactformer.engine.forward import forward
 from exactformer.engine.inputs import as_input, embed
-from exactformer.formats.reader import model_from_json
+from exactformer.formats.model_file.reader import model_from_json
+from exactformer.reals.real import enclose
 from tests import reference
 from tests.strategies import INTEGERS, SCORINGS, cases
 

@@ -4,10 +4,11 @@ import pytest
 
 import exactformer as xf
 from exactformer.arithmetic.rigorous import EXACT
-from exactformer.claims.decide import Plan, decide
+from exactformer.checking.kinds import decide
 from exactformer.claims.instance import Instance
 from exactformer.engine.forward import forward
 from exactformer.engine.inputs import as_input, embed
+from exactformer.verdicts.plan import Plan
 
 N = 3
 NORM = {"kind": "rms", "epsilon": 0}
@@ -47,17 +48,17 @@ def test_the_reduction_covers_other_activations():
 @pytest.mark.parametrize(
     ("options", "named"),
     [
-        ({"bos": "BOS"}, "BOS"),
+        ({"bos": "BOS"}, "bos"),
         ({"norm": NORM}, "norm"),
         ({"after": lambda net, x: net.norm("last", on=x, gain=-1, **NORM)}, "norm"),
         ({"rotary": ["pi"]}, "rotary"),
-        ({"score_bias": "9*j*(n - 2)"}, "score bias"),
+        ({"score_bias": "9*j*(n - 2)"}, "score_bias"),
         ({"multiplier": "3 - n"}, "multiplier"),
         ({"prefix": [{}], "scale": -1}, "prefix"),
-        ({"key_projection": [[1] * 4], "value_projection": [[1] * 4]}, "projections"),
+        ({"key_projection": [[1] * 4], "value_projection": [[1] * 4]}, "key_projection"),
         ({"positions": "9*(n - 2)"}, "formulas"),
-        ({"pattern": "strictly-causal", "scale": -1}, "every row"),
-        ({"pattern": {"window": {"before": 1, "after": 0}}}, "every row"),
+        ({"pattern": "strictly-causal", "scale": -1}, "the pattern"),
+        ({"pattern": {"window": {"before": 1, "after": 0}}}, "the pattern"),
     ],
 )
 def test_the_reduction_refuses_what_would_fool_it(options, named):

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import exactformer as xf
-from exactformer.arithmetic.syntax import formula
 from exactformer.errors import InputError, Undecided
 from exactformer.formats import files
-from exactformer.formats.reader import model_from_json
+from exactformer.formats.model_file.reader import model_from_json
+from exactformer.reals.real import formula
 
 NORM = {"kind": "layer", "epsilon": "1e-5", "gain": [1], "bias": [0], "columns": [1]}
 MAP = {"weight": {"shape": [2, 2], "entries": [[0, 1, "1/2"]]}}

@@ -9,7 +9,7 @@ import pytest
 import sympy
 
 import exactformer as xf
-from exactformer.formats.masks import load_pattern
+from exactformer.formats.inputs.masks import load_pattern
 from exactformer.formats.npy import parse_npy
 
 

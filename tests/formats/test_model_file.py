@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 
 import exactformer as xf
-from exactformer.formats.reader import model_from_json
-from exactformer.formats.writer import model_to_json
+from exactformer.formats.model_file.reader import model_from_json
+from exactformer.formats.model_file.writer import model_to_json
 from tests import reference
 from tests.strategies import cases
 

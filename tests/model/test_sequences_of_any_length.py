@@ -8,12 +8,13 @@ import pytest
 
 import exactformer as xf
 from exactformer.arithmetic.rigorous import EXACT
-from exactformer.claims.decide import Plan, decide
+from exactformer.checking.kinds import decide
 from exactformer.claims.instance import Instance
 from exactformer.engine.forward import forward
 from exactformer.engine.inputs import embed
 from exactformer.errors import InputError
 from exactformer.report.passes import describe_pass
+from exactformer.verdicts.plan import Plan
 
 
 def majority(ties="reject", at=0):
@@ -82,7 +83,7 @@ def test_formulas_give_positions_at_any_length(tmp_path, n):
 
 
 def test_a_bad_position_formula_is_named():
-    with pytest.raises(InputError, match=r"unexpected 'j'.*here i and n"):
+    with pytest.raises(InputError, match=r"unexpected 'j'.*i and n"):
         positioned(a="j", b=0, c=0)
     with pytest.raises(InputError, match=r"positions at i = 0, n = 1: .*division by zero"):
         xf.run(positioned(a="1/i", b=0, c=0), [[0] * 7])

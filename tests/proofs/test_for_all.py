@@ -11,10 +11,10 @@ import pytest
 
 import exactformer as xf
 from exactformer.certificates.values import truth
+from exactformer.checking.replay import record_of, replay
 from exactformer.formats.certificates import save_records
 from exactformer.proofs import bigbird, function_evaluation
 from exactformer.proofs.bigbird.construction import Grid, Shifter, compact, ids_of
-from exactformer.replay import record_of, replay
 
 CLAIMS = {
     claim.name.removesuffix("-for-all"): claim

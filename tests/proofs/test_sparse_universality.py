@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 import exactformer as xf
 from exactformer import blocks, patterns
 from exactformer.arithmetic.rigorous import EXACT
-from exactformer.claims.decide import Plan, decide
+from exactformer.checking.kinds import decide
 from exactformer.claims.proof import instantiate
 from exactformer.proofs.sparse_universality import proof
 from exactformer.proofs.sparse_universality.construction import Grid, contextual_mapping, plan_for
 from exactformer.proofs.sparse_universality.lemmas import mapping, network
+from exactformer.verdicts.plan import Plan
 from tests.proofs.batches import bits, column, final_ids, grid_points, runs, size, smallest_gap
 from tests.proofs.digits import largest_rounds_to
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from exactformer.claims import spread
+from exactformer.checking.workers import schedule as spread
 from exactformer.cli.main import status_of
 
 

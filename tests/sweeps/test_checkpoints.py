@@ -12,9 +12,10 @@ from types import SimpleNamespace
 import pytest
 
 import exactformer as xf
-from exactformer.claims import revisions, spread
-from exactformer.claims.rebuilding import digest_of_values
-from exactformer.claims.shards import Sweep
+from exactformer.checking.workers import revisions
+from exactformer.checking.workers import schedule as spread
+from exactformer.checking.workers.rebuilding import digest_of_values
+from exactformer.methods.enumeration.sweep import Sweep
 from exactformer.sweeps.checkpoint import Checkpoint
 
 DATA = Path(__file__).parent / "data"

@@ -13,15 +13,16 @@ from hypothesis import strategies as st
 
 import exactformer as xf
 from exactformer.arithmetic.rigorous import EXACT
-from exactformer.arithmetic.syntax import decimal_bounds
 from exactformer.budget import spending
+from exactformer.checking.kinds import decide
 from exactformer.claims import domains
-from exactformer.claims.decide import Plan, decide
-from exactformer.claims.fingerprints import PRIME, FingerprintJudge
 from exactformer.claims.instance import Instance
 from exactformer.claims.margins import Measured
 from exactformer.claims.statements import WithMargins
+from exactformer.methods.enumeration.fingerprints import PRIME, FingerprintJudge
 from exactformer.sweeps import repeats
+from exactformer.verdicts.plan import Plan
+from tests.decimals import decimal_bounds
 
 CUTS = st.sets(st.integers(1, 30))
 

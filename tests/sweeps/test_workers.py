@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import exactformer as xf
-from exactformer.claims import spread
+from exactformer.checking.workers import schedule as spread
 from exactformer.sweeps import cluster, processes
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it sends POSIX signals")

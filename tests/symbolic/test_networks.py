@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from sympy import Abs, Eq, Max, symbols
 
 import exactformer as xf
-from exactformer.arithmetic.symbols import reading_symbols
 from exactformer.certificates.values import truth
-from exactformer.claims.networks import SymbolicNetwork
+from exactformer.checking.replay import record_of, replay
 from exactformer.claims.proof import instantiate
-from exactformer.replay import record_of, replay
+from exactformer.reals.symbols import reading_symbols
 from exactformer.symbolic.arithmetic import as_real
+from exactformer.verdicts.symbolic_run import SymbolicNetwork
 
 x, y, w, out = symbols("x y w out")
 
@@ -138,7 +138,7 @@ def test_the_statement_has_the_input_and_says_what_was_read():
     result = xf.check(claim)
     lines = dict(result.certificate.statement())
     assert (lines["For all"], lines["Input"]) == ("reals w, x, y", "(x, 0), (x, 1 + y)")
-    assert "whatever the claim's reads makes" in lines["Where"]
+    assert "the values that `reads` takes" in lines["Where"]
     record = json.loads(json.dumps(record_of(claim, result))) | {"input": ["forged"]}
     assert dict(replay(record, lambda id: claim).certificate.statement()) == lines
 

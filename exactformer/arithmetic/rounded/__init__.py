@@ -1,0 +1,1 @@
+"""Floating and fixed point, bit for bit."""

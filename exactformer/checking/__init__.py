@@ -1,0 +1,1 @@
+"""Checking a claim: its kind's methods, its twins and its warnings; and replay."""

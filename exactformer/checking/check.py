@@ -1,0 +1,171 @@
+"""Checking one claim: the core's verdict, its broken twins, and a comparison to the exact run."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from exactformer.arithmetic.base import Arithmetic
+from exactformer.arithmetic.catalogue import arithmetic_named
+from exactformer.arithmetic.rigorous import EXACT
+from exactformer.budget import Budget, spending
+from exactformer.checking.kinds import KINDS, decide, fails_exactly, kind_of
+from exactformer.checking.result import Fault, Result, TwinResult
+from exactformer.checking.workers.rebuilding import origin_of
+from exactformer.checking.workers.schedule import Resources, Spread
+from exactformer.claims.instance import Instance
+from exactformer.claims.proof import (
+    Claim,
+    Settings,
+    expectation,
+    instantiate,
+    repair_of,
+    settings_of,
+)
+from exactformer.claims.slips.equalities import python_equalities
+from exactformer.diagnosis.departure import Comparison, compare_with_exact
+from exactformer.doubts import gathering
+from exactformer.errors import OUT_OF_MEMORY, InputError, Undecided, brief, located, unknown
+from exactformer.fast_paths import CROSS_CHECKS
+from exactformer.verdicts.outcome import Outcome
+from exactformer.verdicts.plan import Plan, Progress
+
+MAX_INPUTS_COMPARED = 512
+
+
+def check(
+    claim: Claim,
+    parameters: Mapping[str, Any] | None = None,
+    *,
+    arithmetic: str = "exact",
+    method: str = "auto",
+    sample: int | None = None,
+    seed: int = 0,
+    cross_check: int = CROSS_CHECKS,
+    budget: Budget | None = None,
+    progress: Progress | None = None,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    timeout: float | None = None,
+) -> Result:
+    """Give the claim a verdict at these parameters, calling `progress(done, total)` on the way."""
+    if not isinstance(claim, Claim):
+        raise InputError(f"check takes one claim, such as proof['name'], not {brief(claim)}")
+    numbers, budget = arithmetic_named(arithmetic), budget or Budget()
+    plan = plan_for(claim, method, sample, seed, progress, cross_check)
+    resources = Resources(jobs=jobs, scheduler=scheduler, checkpoint=checkpoint, timeout=timeout)
+    with located(claim.id):
+        settings = settings_of(claim, parameters or {})
+        origins = {claim: origin_of(claim)} if resources.rebuild_claims else {}
+    with Spread(resources, origins) as spread:
+        spread.resume({claim: [settings]}, numbers, sample, seed, budget)
+        return checked(claim, settings, numbers, spread.plan(plan, claim, settings), budget)
+
+
+def checked(
+    claim: Claim, settings: Settings, numbers: Arithmetic, plan: Plan, budget: Budget
+) -> Result:
+    instance = None
+    with located(claim.id), spending(budget):
+        with gathering() as doubts:
+            try:
+                plan.interrupt()
+                instance = instantiate(claim, settings)
+                outcome = decide(instance, numbers, plan)
+            except (Undecided, MemoryError) as obstacle:
+                reason = str(obstacle) if isinstance(obstacle, Undecided) else OUT_OF_MEMORY
+                outcome = Outcome(
+                    verdict="undecided", method="none", inputs_checked=0, reason=reason
+                )
+        warnings = [*doubts.warnings(exact=numbers is EXACT), *python_equalities(claim._functions)]
+        warnings += kind_of(instance).warnings(instance.statement, outcome) if instance else []
+        with gathering():
+            result = result_of(claim, settings, instance, numbers, plan, outcome, explain=True)
+        return replace(result, warnings=warnings)
+
+
+def plan_for(
+    claim: Claim,
+    method: str,
+    sample: int | None,
+    seed: int,
+    progress: Progress | None,
+    cross_check: int = 0,
+) -> Plan:
+    chosen = (each.name for kind in KINDS.values() for each in kind.methods if each.can_be_chosen)
+    if method not in (names := ["auto", *sorted(set(chosen))]):
+        raise unknown("method", method, names)
+    sample = claim._sample if sample is None and method == "auto" else sample
+    progress = progress or Plan.progress
+    return Plan(method=method, sample=sample, seed=seed, cross_check=cross_check, progress=progress)
+
+
+def result_of(
+    claim: Claim,
+    settings: Settings,
+    instance: Instance | None,
+    arithmetic: Arithmetic,
+    plan: Plan,
+    outcome: Outcome,
+    explain: bool,
+) -> Result:
+    """An outcome with all that a report says of it. To `explain` it takes an exact run or two."""
+    statement, kind = (instance.statement, kind_of(instance)) if instance else (None, None)
+    models, covers = (kind.models(instance), kind.covers) if instance and kind else ((), "")
+    fault: Fault | None = None
+    comparison = None
+    if instance and explain and models and not arithmetic.encloses_reals:
+        comparison = _departure(instance, arithmetic, outcome) if instance.models else None
+        if (designed := fails_exactly(instance, outcome)) is not None:
+            fault = "design" if designed else "rounding"
+    stated = statement.values if statement else {}
+    # Formulas alone are never rounded, and a result must not say that they were.
+    used = EXACT if instance and not models and arithmetic.models == "rounding" else arithmetic
+    return Result(
+        **vars(replace(outcome, values={**stated, **outcome.values})),
+        id=claim.id,
+        title=claim.title,
+        note=claim.note,
+        formula=claim.formula,
+        expected=expectation(claim, settings),
+        repaired_by=repair_of(claim),
+        parameters=settings,
+        arithmetic=used.name,
+        rounding_model=used.rounding_model,
+        domain_size=statement.domain.size if statement and not covers else None,
+        covers=covers,
+        depths=[model.depth for model in models],
+        seed=plan.seed if outcome.method == "sampling" else None,
+        twins=[
+            _twin(claim, i) for i in range(len(claim._twins)) if instance and arithmetic is EXACT
+        ],
+        departure=comparison,
+        fault=fault,
+    )
+
+
+@lru_cache(maxsize=32)
+def _twin(claim: Claim, index: int) -> TwinResult:
+    """A twin has parameters and a budget of its own, so a grid of checks needs it only once."""
+    twin = claim._twins[index]
+    with spending(Budget()):
+        instance = instantiate(claim, {**twin.parameters, **twin.changes})
+        outcome = decide(instance, EXACT, Plan(sample=claim._sample))
+    return TwinResult(changes=twin.changes, parameters=twin.parameters, outcome=outcome)
+
+
+def _departure(instance: Instance, arithmetic: Arithmetic, outcome: Outcome) -> Comparison | None:
+    """Compare with the exact run: on the counterexample, or else on the domain's first inputs."""
+    if outcome.holds is None:
+        return None
+    if outcome.counterexample:
+        inputs = outcome.counterexample.inputs
+    else:
+        affordable = instance.batch_size(EXACT) // 8
+        inputs = instance.inputs(instance.first_cases(min(MAX_INPUTS_COMPARED, affordable or 1)))
+    try:
+        return compare_with_exact(instance.models, inputs, arithmetic, instance.only_row)
+    except (Undecided, MemoryError):
+        return None

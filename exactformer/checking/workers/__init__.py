@@ -1,0 +1,1 @@
+"""Sharing a sweep among processes, and among days."""

@@ -1,0 +1,1 @@
+"""Where and why a rounded run departs from the exact one. No verdict rests on it."""

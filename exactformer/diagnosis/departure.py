@@ -1,0 +1,266 @@
+"""Where a run in floats first parts from the exact run, and why."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain, groupby
+from typing import Any
+
+import numpy as np
+
+from exactformer.arithmetic.base import Arithmetic, Array, Value
+from exactformer.arithmetic.rigorous import EXACT
+from exactformer.diagnosis.attention_map import AttentionMap, attention_map
+from exactformer.diagnosis.causes import CAUSE_OF, Both, Cause, cause_of_ranking, rivals, same
+from exactformer.diagnosis.watched import Watched
+from exactformer.engine.forward import Trace, forward
+from exactformer.engine.inputs import Input, embed
+from exactformer.engine.run import Run, Tie
+from exactformer.model.layers import HARDMAXES, Attention
+from exactformer.model.model import Model
+from exactformer.reals.real import Real, key
+
+
+@dataclass(frozen=True, kw_only=True)
+class Departure:
+    input: Input
+    layer: str
+    """A layer's name, or "input" or "readout"."""
+    head: int | None = None
+    row: int
+    column: int | None = None
+    exact: Any
+    found: Any
+    """A value, the rows attended or a label: in the exact run, and in the other."""
+    cause: Cause
+    rivals: tuple[Any, Any] | None = None
+    """For a decision, two rows or labels that the runs rank differently."""
+    exact_scores: Sequence[Value] | None = None
+    found_scores: Sequence[Value] | None = None
+    attention: AttentionMap | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Collision:
+    """Two different embedded rows, or position vectors, that round to one vector."""
+
+    of: str
+    rows: tuple[int, int]
+    exact: tuple[Sequence[Value], Sequence[Value]]
+    found: Sequence[Value]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    inputs_compared: int
+    value: Departure | None
+    """The first state entry or logit that is not finite, or else the first that is not exact."""
+    decision: Departure | None
+    """The first hardmax that attends to other rows, or else the first label that differs."""
+    collision: Collision | None
+
+
+def compare_with_exact(
+    models: Sequence[Model], inputs: Sequence[Input], arithmetic: Arithmetic, only_row: int | None
+) -> Comparison:
+    pairs: list[_Pair] = []
+    for model in models:
+        for _, alike in groupby(inputs, len):
+            group = list(alike)
+            batch = embed(model, group)
+            exact, found = (
+                forward(model, batch, x, only_row=only_row) for x in (EXACT, arithmetic)
+            )
+            for index in np.flatnonzero(~exact.undecided).tolist():
+                pairs.append(_Pair(exact, found, index, group[index], arithmetic, only_row))
+    values = chain(*(pair.values(finite) for finite in (False, True) for pair in pairs))
+    return Comparison(
+        inputs_compared=len(inputs),
+        value=next(values, None),
+        decision=next(chain(*(pair.decisions() for pair in pairs)), None),
+        collision=_collision(pairs[:2], arithmetic) if pairs else None,
+    )
+
+
+@dataclass
+class _Pair:
+    """The two runs of one input."""
+
+    exact: Trace
+    found: Trace
+    index: int
+    input: Input
+    arithmetic: Arithmetic
+    only_row: int | None
+
+    @cached_property
+    def watched(self) -> Trace:
+        """The other run again, on this input alone, with each number marked."""
+        model = self.exact.model
+        batch = embed(model, [self.input])
+        return self.arithmetic.quickly(
+            lambda inner: forward(model, batch, Watched(inner), only_row=self.only_row, plain=True)
+        )
+
+    def values(self, finite: bool) -> Iterator[Departure]:
+        names = ["input", *(layer.name for layer in self.exact.model.layers), "readout"]
+        last = len(self.exact.steps) - 1
+        stages = zip(names, _arrays(self.exact), _arrays(self.found), strict=False)
+        for depth, (name, exact_array, found_array) in enumerate(stages):
+            for at, element in np.ndenumerate(found_array[self.index]):
+                found = self.found.arithmetic.value(element)
+                if isinstance(found, Real) != finite:
+                    continue
+                exact = self.exact.arithmetic.value(exact_array[self.index][at])
+                if not same([exact], [found]):
+                    row = int(self.exact.steps[min(depth, last)].rows[at[0]])
+                    yield Departure(
+                        input=self.input,
+                        layer=name,
+                        row=row,
+                        column=at[1],
+                        exact=exact,
+                        found=found,
+                        cause=CAUSE_OF[_arrays(self.watched)[depth][0][at].mishap],
+                        attention=self._map(min(depth, last), 0, row, [row]),
+                    )
+
+    def decisions(self) -> Iterator[Departure]:
+        for depth, layer in enumerate(self.exact.model.layers, 1):
+            for head, scoring in enumerate(layer.scorings if isinstance(layer, Attention) else ()):
+                if isinstance(layer, Attention) and scoring in HARDMAXES:
+                    yield from sorted(self._choices(layer, depth, head), key=lambda x: x.row)
+        yield from self._labels()
+
+    def _choices(self, layer: Attention, depth: int, head: int) -> Iterator[Departure]:
+        """In each block, the first row that attends otherwise."""
+        blocks = (trace.steps[depth].heads[head].blocks for trace in (self.exact, self.found))
+        for number, (exact, found) in enumerate(zip(*blocks, strict=True)):
+            wanted, taken = exact.attended[self.index], found.attended[self.index]
+            for place in np.flatnonzero((wanted != taken).any(axis=-1))[:1].tolist():
+                row, reads = int(exact.rows[place]), exact.reads[place % len(exact.reads)]
+                choices = [reads[choice[place]].tolist() for choice in (wanted, taken)]
+                pair = rivals(*choices, reads.tolist())  # type: ignore[call-arg]
+                scores, cause = self._explain(layer, depth, head, (number, place), row, pair)
+                yield Departure(
+                    input=self.input,
+                    layer=layer.name,
+                    head=head,
+                    row=row,
+                    exact=choices[0],
+                    found=choices[1],
+                    cause=cause,
+                    rivals=pair,
+                    exact_scores=scores.exact,
+                    found_scores=scores.found,
+                    attention=self._map(depth, head, row, pair),
+                )
+
+    def _explain(
+        self,
+        layer: Attention,
+        depth: int,
+        number: int,
+        at: tuple[int, int],
+        row: int,
+        pair: Sequence[int],
+    ) -> tuple[Both, Cause]:
+        exact, watched = (trace.steps[depth].heads[number] for trace in (self.exact, self.watched))
+        block, place = exact.blocks[at[0]], at[1]
+        columns = np.searchsorted(block.reads[place % len(block.reads)], pair)
+        scores = self._both(block.scores, watched.blocks[at[0]].scores, (place, columns))
+        asker = int(np.searchsorted(self.exact.steps[depth].rows, row))
+        embedded = self.exact.steps[0].state, self.watched.steps[0].state
+        width = self.exact.model.width
+        normed = layer.norm.columns_of(width) if layer.norm else ()
+        read = [i for i in sorted({*layer.heads[number].key.reads, *normed}) if i < width]
+        query = self._both(exact.queries, watched.queries, asker)
+        if min(pair) < 0 or layer.heads[number].key_projection:  # No row of the input has this key.
+            return scores, cause_of_ranking(scores, query)
+        return scores, cause_of_ranking(
+            scores,
+            query,
+            [self._both(exact.keys, watched.keys, j) for j in pair],
+            [self._both(*embedded, (j, read)) for j in pair],
+        )
+
+    def _labels(self) -> Iterator[Departure]:
+        readout, steps = self.exact.model.readout, self.exact.steps
+        labels = readout.labels if readout else None
+        for place, row in enumerate(steps[-1].rows.tolist() if labels else ()):
+            if row < self.exact.model.first_input_row and not self._answers_at(row):
+                continue
+            exact, found = (Run(x, self.index)._decoded(place) for x in (self.exact, self.found))
+            if labels and exact != found:
+                wanted, taken = (_candidates(x) for x in (exact, found))
+                pair = rivals(wanted, taken, labels)
+                columns = [labels.index(label) for label in pair]
+                logits = self._both(self.exact.logits, self.watched.logits, (place, columns))
+                yield Departure(
+                    input=self.input,
+                    layer="readout",
+                    row=row,
+                    exact=exact,
+                    found=found,
+                    cause=cause_of_ranking(logits),
+                    rivals=pair,
+                    exact_scores=logits.exact,
+                    found_scores=logits.found,
+                    attention=self._map(len(steps) - 1, 0, row, [row]),
+                )
+
+    def _answers_at(self, row: int) -> bool:
+        readout = self.exact.model.readout
+        return readout is not None and readout.at % len(self.exact.steps[0].rows) == row
+
+    def _both(self, exact: Any, watched: Any, at: Any) -> Both:
+        marked: Array = watched[0][at]
+        return Both(
+            tuple(map(self.exact.arithmetic.value, exact[self.index][at])),
+            tuple(map(self.watched.arithmetic.value, marked)),
+            max((each.mishap for each in marked), default=0),
+        )
+
+    def _map(self, depth: int, head: int, row: int, around: Sequence[int]) -> AttentionMap | None:
+        return attention_map(self.exact, self.found, self.index, depth, head, row, around)
+
+
+def _arrays(trace: Trace) -> list[Array]:
+    """Each state, and then the logits if there are any."""
+    return [step.state for step in trace.steps] + ([] if trace.logits is None else [trace.logits])
+
+
+def _candidates(decoded: Any) -> list[Any]:
+    if isinstance(decoded, float):
+        return []
+    return list(decoded.labels) if isinstance(decoded, Tie) else [decoded]
+
+
+def _collision(pairs: Sequence[_Pair], arithmetic: Arithmetic) -> Collision | None:
+    rows = [
+        (
+            row,
+            tuple(map(pair.exact.arithmetic.value, exact)),
+            tuple(map(pair.found.arithmetic.value, found)),
+        )
+        for pair in pairs
+        for row, (exact, found) in enumerate(
+            zip(
+                pair.exact.steps[0].state[pair.index],
+                pair.found.steps[0].state[pair.index],
+                strict=True,
+            )
+        )
+    ]
+    used = embed(pairs[0].exact.model, [pairs[0].input]).offsets or ()
+    positions = [
+        (i, x, tuple(map(arithmetic.value, arithmetic.array(x)))) for i, x in enumerate(used)
+    ]
+    for name, vectors in (("positions", positions), ("rows", rows)):
+        seen: dict[Hashable, tuple[int, Sequence[Value]]] = {}
+        for index, exact, found in vectors:
+            rounded = tuple(key(x) if isinstance(x, Real) else x for x in found)
+            earlier, other = seen.setdefault(rounded, (index, exact))
+            if not same(exact, other):
+                return Collision(name, (earlier, index), (other, exact), found)
+    return None

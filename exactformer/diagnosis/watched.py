@@ -1,0 +1,104 @@
+"""An arithmetic that computes as another does, and marks each number with what went wrong in it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from exactformer.arithmetic.base import EQUAL, Arithmetic, Array, Mask, Orders, Value
+from exactformer.arithmetic.scalar import elementwise
+from exactformer.reals.real import ZERO, Real, try_sign
+
+
+class Mishap(IntEnum):
+    """In order of gravity. Ordinary rounding is none."""
+
+    NONE = 0
+    ABSORBED = 1
+    UNDERFLOW = 2
+    OVERFLOW = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Marked:
+    element: Any
+    mishap: int
+
+
+class Watched(Arithmetic):
+    def __init__(self, inner: Arithmetic) -> None:
+        self.name, self.models, self.encloses = inner.name, inner.models, inner.encloses
+        self.divides_last = inner.divides_last
+        self._inner, self._zero = inner, inner.array([ZERO])
+
+    def array(self, numbers: Sequence[Real]) -> Array:
+        x = self._inner.array(numbers)
+        nonzero = np.array([try_sign(number) != 0 for number in numbers], dtype=bool)
+        return self._marked(x, [], underflow=nonzero)
+
+    def value(self, element: Marked) -> Value:
+        return self._inner.value(element.element)
+
+    def _apply(self, operation: str, *arrays: Array) -> Array:
+        marking = self._sum if operation in ("add", "subtract") else self._scaling
+        return marking(getattr(self._inner, operation), *arrays)
+
+    def relu(self, x: Array) -> Array:
+        return self._marked(self._inner.relu(self._bare(x)), [x])
+
+    def compare(self, x: Array, y: Array) -> Orders:
+        return self._inner.compare(self._bare(x), self._bare(y))
+
+    @cached_property
+    def accumulator(self) -> Arithmetic:
+        wide = self._inner.accumulator
+        return self if wide is self._inner else Watched(wide)
+
+    def widen(self, x: Array) -> Array:
+        return self._scaling(self._inner.widen, x)
+
+    def narrow(self, x: Array) -> Array:
+        return self._scaling(self._inner.narrow, x)
+
+    def _sum(self, operation: Callable[[Array, Array], Array], x: Array, y: Array) -> Array:
+        a, b = self._bare(x), self._bare(y)
+        total, zero = operation(a, b), self._zero
+        lost_b = self._equal(total, a) & ~self._equal(b, zero)
+        lost_a = self._equal(total, operation(zero, b)) & ~self._equal(a, zero)
+        return self._marked(total, [x, y], absorbed=lost_a | lost_b)
+
+    def _scaling(self, operation: Callable[..., Array], *operands: Array) -> Array:
+        """An operation that takes numbers other than 0 to a number other than 0."""
+        bare = [self._bare(x) for x in operands]
+        nonzero = ~np.any(np.broadcast_arrays(*(self._equal(x, self._zero) for x in bare)), axis=0)
+        return self._marked(operation(*bare), operands, underflow=nonzero)
+
+    def _marked(
+        self,
+        result: Array,
+        operands: Sequence[Array],
+        *,
+        absorbed: Mask | bool = False,
+        underflow: Mask | bool = False,
+    ) -> Array:
+        vanished = self._equal(result, self._zero)
+        finite = self._equal(self._inner.subtract(result, result), self._zero)
+        marks = np.where(underflow & vanished, Mishap.UNDERFLOW, absorbed * Mishap.ABSORBED)
+        explained = np.zeros(result.shape, dtype=bool)
+        for x in operands:
+            earlier = elementwise(attrgetter("mishap"), x).astype(int)
+            # An underflow is forgotten once it has left no trace in the result.
+            kept = np.where((earlier == Mishap.UNDERFLOW) & finite & ~vanished, 0, earlier)
+            marks, explained = np.maximum(marks, kept), explained | (kept >= Mishap.UNDERFLOW)
+        return elementwise(Marked, result, np.where(finite | explained, marks, Mishap.OVERFLOW))
+
+    def _bare(self, x: Array) -> Array:
+        return elementwise(attrgetter("element"), x).astype(self._zero.dtype)
+
+    def _equal(self, x: Array, y: Array) -> Mask:
+        equal: Mask = self._inner.compare(x, y) == EQUAL
+        return equal

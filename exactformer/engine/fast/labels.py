@@ -1,0 +1,126 @@
+"""The labels that a model gives to a batch, by the cheapest pass that is sure of them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from threading import get_ident
+
+import numpy as np
+
+from exactformer.arithmetic.base import Arithmetic, Array, Indices, OutOfRange
+from exactformer.arithmetic.floatballs import FLOAT_BALLS
+from exactformer.arithmetic.remembering import Remembering
+from exactformer.arithmetic.rigorous import EXACT
+from exactformer.budget import Budget, current_budget
+from exactformer.engine.fast.float_filter import FloatAlgebra
+from exactformer.engine.fast.premises import FAST
+from exactformer.engine.fast.pruning import pruned
+from exactformer.engine.fast.traces import quick_forward
+from exactformer.engine.forward import Trace, batch_size, forward_in
+from exactformer.engine.inputs import Batch
+from exactformer.engine.linear import Algebra
+from exactformer.engine.weighting import first_place, last_place
+from exactformer.errors import Undecided
+from exactformer.fast_paths import take
+from exactformer.model.model import Model
+from exactformer.reals.machine import floats_are_ieee
+
+NO_LABEL = -1
+"""A tie that the readout does not break, a NaN, or a comparison that stays undecided."""
+
+
+@dataclass(frozen=True)
+class Labels:
+    """By input, and then by row. There is one row if one was singled out."""
+
+    chosen: Indices
+    """Places in the readout's list of labels."""
+    leads: Array
+    """Float balls around the top logit less the next. NaN unless floats gave the label."""
+
+
+def labels_of(
+    model: Model, batch: Batch, arithmetic: Arithmetic, only_row: int | None = None
+) -> Labels:
+    shape = len(batch), batch.length if only_row is None else 1
+    labels = Labels(np.full(shape, NO_LABEL), np.full(shape, np.nan, dtype=np.complex128))
+    first = model.first_input_row if only_row is None else 0  # The BOS has no label.
+    unsettled = np.arange(len(batch))
+    for numbers, run in _passes(model, arithmetic, only_row):
+        size = batch_size(model, batch.length, numbers, shape[1])
+        for start in range(0, len(unsettled), size):
+            span = slice(start, start + size)
+            part = span if len(unsettled) == len(batch) else unsettled[span]  # A slice is faster.
+            try:
+                trace = run(batch.subset(part))
+            except (OutOfRange, Undecided):
+                break
+            labels.chosen[part] = _chosen(trace, only_row)
+            if numbers is FLOAT_BALLS:
+                labels.leads[part] = _leads(trace, only_row)
+        unsettled = np.flatnonzero((labels.chosen[:, first:] == NO_LABEL).any(axis=1))
+        labels.leads[unsettled] = np.nan
+        if not unsettled.size:
+            break
+    return labels
+
+
+def _passes(
+    model: Model, arithmetic: Arithmetic, only_row: int | None
+) -> Iterator[tuple[Arithmetic, Callable[[Batch], Trace]]]:
+    if arithmetic is EXACT and FAST.covers(model):
+        # A hardmax only moves numbers, so that there may be few. And it ties, which floats miss.
+        if model.only_hardmax:
+            table = _table_for(model, current_budget(), get_ident())
+            yield table.arithmetic, partial(_in_table, table, model, only_row)
+        if floats_are_ieee():
+            yield FLOAT_BALLS, partial(_in_floats, pruned(model), only_row)
+    yield arithmetic, lambda batch: quick_forward(model, batch, arithmetic, only_row)
+
+
+@lru_cache(maxsize=2)
+def _table_for(model: Model, budget: Budget, thread: int) -> Algebra:
+    """Using a table changes it, so each thread has its own."""
+    return Algebra(Remembering(EXACT), order="F")
+
+
+def _in_table(table: Algebra, model: Model, only_row: int | None, batch: Batch) -> Trace:
+    trace = forward_in(table, model, batch.state(table), only_row, forgetful=True)
+    take("value-table")
+    return trace
+
+
+def _in_floats(model: Model, only_row: int | None, batch: Batch) -> Trace:
+    algebra = FloatAlgebra()
+    with np.errstate(all="ignore"):
+        trace = forward_in(algebra, model, batch.state(algebra), only_row, forgetful=True)
+    take("float64-filter")
+    return trace
+
+
+def _places(trace: Trace, only_row: int | None) -> slice | list[int]:
+    """Without attention, no row was singled out on the way."""
+    return slice(None) if only_row is None or len(trace.steps[-1].rows) == 1 else [only_row]
+
+
+def _chosen(trace: Trace, only_row: int | None) -> Indices:
+    readout, ranking = trace.model.readout, trace.ranking
+    assert readout is not None
+    assert ranking is not None
+    place = last_place if readout.ties == "last" else first_place
+    unsure = ranking.unknown | ranking.nan | trace.undecided[:, None]
+    if readout.ties == "fail":
+        unsure |= np.count_nonzero(ranking.best, axis=-1) > 1
+    chosen = np.where(unsure, NO_LABEL, place(ranking.best))
+    return chosen[:, _places(trace, only_row)]
+
+
+def _leads(trace: Trace, only_row: int | None) -> Array:
+    assert trace.logits is not None
+    assert trace.ranking is not None
+    logits, best = trace.logits, trace.ranking.best
+    rival = np.empty(logits.shape[:-1], dtype=np.complex128)
+    # A maximum moves by no more than its arguments do.
+    rival.real, rival.imag = np.where(best, -np.inf, logits.real).max(-1), logits.imag.max(-1)
+    with np.errstate(all="ignore"):
+        return FLOAT_BALLS.subtract(trace.ranking.top[..., 0], rival)[:, _places(trace, only_row)]

@@ -1,0 +1,1 @@
+"""Inputs and masks, as people save them."""

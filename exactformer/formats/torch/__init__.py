@@ -1,0 +1,1 @@
+"""From and to live PyTorch modules."""

@@ -1,0 +1,1 @@
+"""Ways to gather evidence about a statement."""

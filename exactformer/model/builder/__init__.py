@@ -1,0 +1,1 @@
+"""From named coordinates and forms to weights."""

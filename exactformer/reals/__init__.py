@@ -1,0 +1,1 @@
+"""What a weight is: exact real numbers, and their syntax."""

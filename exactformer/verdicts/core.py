@@ -1,0 +1,123 @@
+"""The one file that issues verdicts. It runs again whatever it can of what a method has found."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from flint import fmpq
+
+from exactformer.arithmetic.base import Arithmetic
+from exactformer.claims.instance import Case, Instance
+from exactformer.errors import InputError, Undecided
+from exactformer.verdicts.evidence import (
+    Certified,
+    Cover,
+    Evidence,
+    Inconclusive,
+    Passed,
+    Sample,
+    Suspects,
+    Unfit,
+)
+from exactformer.verdicts.outcome import Counterexample, Outcome, Verdict
+from exactformer.verdicts.plain_pass import plain_pass_agrees
+from exactformer.verdicts.plan import Method, Plan
+from exactformer.verdicts.repeats import require_repeatable
+
+Confirm = Callable[[Instance, Arithmetic, Sequence[Case]], Counterexample | None]
+"""What the plain pass finds wrong with some cases, if anything. It may raise `Undecided`."""
+
+
+def settle(
+    instance: Instance,
+    arithmetic: Arithmetic,
+    plan: Plan,
+    methods: Sequence[Method],
+    confirm: Confirm,
+) -> Outcome:
+    """By the first of the methods that fits."""
+    unfit: list[tuple[str, Unfit]] = []
+    for method in methods:
+        if method.can_be_chosen and plan.method not in ("auto", method.name):
+            continue
+        evidence = Evidence()
+        try:
+            evidence = method.attempt(instance, arithmetic, plan)
+            if not isinstance(evidence, Unfit):
+                found = _weighed(evidence, method.name, instance, arithmetic, plan, confirm)
+                return found if arithmetic.encloses else _estimated(found, method.name)
+        except Undecided as question:
+            return _outcome("undecided", method.name, evidence, reason=str(question))
+        unfit[:0] = [(method.name, evidence)] if evidence.reason else []
+    if not unfit:
+        raise InputError(f"the method {plan.method} does not apply to this kind of statement")
+    name, last = unfit[0]
+    reason = ", and ".join(each.reason for _, each in unfit) + f"; {last.advice}"
+    return _outcome("undecided", name, last, reason=reason)
+
+
+def _weighed(
+    evidence: Evidence,
+    method: str,
+    instance: Instance,
+    arithmetic: Arithmetic,
+    plan: Plan,
+    confirm: Confirm,
+) -> Outcome:
+    instance.memory.require_nothing_used_up()
+    match evidence:
+        case Certified():
+            return proved(evidence)
+        case Suspects():
+            require_repeatable(instance, arithmetic, evidence.cases)
+            if (found := refuted(evidence, method, instance, arithmetic, confirm)) is not None:
+                return found
+            raise Undecided("a counterexample was found, but the plain pass does not confirm it")
+        case Cover(passed=passed) | Sample(passed=passed):
+            agreed = _run_again(passed, instance, arithmetic, plan) if passed else 0
+            verdict: Verdict = "verified" if isinstance(evidence, Cover) else "sampled"
+            return _outcome(verdict, method, evidence, cross_checked=agreed)
+        case Inconclusive(reason=reason):
+            raise Undecided(reason)
+    raise TypeError(f"a {type(evidence).__name__} is no evidence")
+
+
+def proved(evidence: Certified) -> Outcome:
+    """A certificate cannot be made without being checked."""
+    checked = {"certificate": evidence.certificate, "assumes": evidence.assumes}
+    return _outcome("proved", "certificate", evidence, **checked)
+
+
+def refuted(
+    evidence: Suspects, method: str, instance: Instance, arithmetic: Arithmetic, confirm: Confirm
+) -> Outcome | None:
+    if (found := confirm(instance, arithmetic, evidence.cases)) is None:
+        return None
+    return _outcome(
+        "refuted", method, evidence, counterexample=replace(found, digits=evidence.digits)
+    )
+
+
+def below(upper_bound: fmpq, limit: fmpq) -> Verdict:
+    """On the statement that some number is below the limit."""
+    return "verified" if upper_bound < limit else "undecided"
+
+
+def _run_again(passed: Passed, instance: Instance, arithmetic: Arithmetic, plan: Plan) -> int:
+    """Gives the number of cases on which the plain pass agrees. To disagree ends the check."""
+    require_repeatable(instance, arithmetic, [passed.case_at(passed.fullest[0])], passed)
+    agreed = 0
+    for index in plan.cross_checked(instance, passed.size) if passed.agrees else ():
+        plan.interrupt()
+        agreed += plain_pass_agrees(instance, arithmetic, passed, index)
+    return agreed
+
+
+def _estimated(outcome: Outcome, method: str) -> Outcome:
+    verdict: Verdict = "estimated-true" if outcome.holds else "estimated-false"
+    return replace(outcome, verdict=verdict, method=method, certificate=None, assumes=())
+
+
+def _outcome(verdict: Verdict, method: str, evidence: Evidence, **details: Any) -> Outcome:
+    details |= {"values": evidence.values, "fast_paths": sorted(evidence.fast_paths)}
+    return Outcome(verdict=verdict, method=method, inputs_checked=evidence.count, **details)
