@@ -43,6 +43,8 @@ class Arithmetic(ABC):
     """How many numbers one array should hold."""
     rounding_model: str | None = None
     """For a rounded arithmetic, one sentence that says how it rounds."""
+    puts_off_comparing = False
+    """Whether a comparison that the pass does not need should wait until its result is read."""
     divides_last = False
     """Whether softmax divides the weighted sum of values, and not each weight."""
 
@@ -129,6 +131,13 @@ class Arithmetic(ABC):
     def accelerated(self) -> "Arithmetic":
         """An arithmetic that is faster on one batch. It has the same results, or `OutOfRange`."""
         return self
+
+    def locally(
+        self, compute: Callable[..., tuple[Array, Array]], *arrays: Array
+    ) -> tuple[Array, Array]:
+        """`compute(arithmetic, *arrays)`, whose first result is only shown. An accelerated
+        arithmetic may leave it to the plain one, if only the steps on the way are out of range."""
+        return compute(self, *arrays)
 
     def quickly(self, compute: Callable[["Arithmetic"], T]) -> T:
         """Compute in the accelerated arithmetic, or start again in this one if that gives up."""

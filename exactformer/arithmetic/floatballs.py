@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from exactformer.arithmetic import exponential
-from exactformer.arithmetic.base import UNKNOWN, Arithmetic, Array, Orders, OutOfRange, Value
+from exactformer.arithmetic import exponential, sigmoids
+from exactformer.arithmetic.base import UNKNOWN, Arithmetic, Array, Orders, Value
 from exactformer.reals.memo import Memo
-from exactformer.reals.real import ONE, Real, enclose, from_ball
+from exactformer.reals.real import Real, enclose, from_ball, plain_rational
 
 U = 2.0**-53
 SLACK = 1 + 16 * U
@@ -92,13 +92,9 @@ class FloatBalls(Arithmetic):
         root = np.sqrt(x.real)  # |√t − √m| = |t − m| / (√t + √m).
         return ball(root, np.where(x.real > x.imag, x.imag / root, np.inf))
 
-    def tanh(self, x: Array) -> Array:
-        one, power = self.array([ONE]), self.exp(-2 * np.abs(x.real) + 0j)
-        size = self.divide(self.subtract(one, power), self.add(one, power))
-        return ball(size.real * np.sign(x.real), size.imag + x.imag)  # Its slope is at most 1.
-
-    def erf(self, x: Array) -> Array:
-        raise OutOfRange
+    def _apply(self, operation: str, *arrays: Array) -> Array:
+        (x,) = arrays  # The slope of erf is below 1.13, and that of tanh at most 1.
+        return ball(sigmoids.evaluate(operation, x.real), 1.13 * x.imag + sigmoids.ABSOLUTE_ERROR)
 
     def relu(self, x: Array) -> Array:
         # Below 0 the result is between 0 and the ball's upper end.
@@ -115,6 +111,9 @@ class FloatBalls(Arithmetic):
 
 
 def _enclosed(x: Real) -> complex:
+    if (value := plain_rational(x)) is not None and value.height_bits() < 1000:
+        midpoint = int(value.p) / int(value.q)  # Python rounds this correctly.
+        return complex(midpoint, abs(midpoint) * U + FLOOR)
     exact = enclose(x, 128)
     midpoint = float(exact.mid())
     radius = float((exact - arb(midpoint)).abs_upper())

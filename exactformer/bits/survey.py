@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from math import log
+from typing import Any
 
 import numpy as np
 
@@ -13,11 +14,13 @@ from exactformer.arithmetic.scalar import Tabulated
 from exactformer.claims.conditions import eq
 from exactformer.claims.instance import Instance
 from exactformer.claims.statements import forall
+from exactformer.engine.fast.balls import ball_forward
+from exactformer.engine.fast.cost import is_costly
 from exactformer.engine.fast.premises import FAST
 from exactformer.engine.forward import Trace, forward
 from exactformer.engine.inputs import Input, embed
 from exactformer.engine.run import Run
-from exactformer.reals.real import Real, enclose, rational, terms_of, try_sign
+from exactformer.reals.real import Real, enclose, rational, terms_of
 
 MAX_INPUTS = 50_000
 """A larger domain is surveyed on a few evenly spaced inputs only."""
@@ -65,6 +68,8 @@ class Survey:
 def survey(instance: Instance, *, briefly: bool) -> Survey:
     domain = instance.statement.domain
     count = min(domain.size, FEW_INPUTS if len(domain.radices) < 200 else 2)
+    if any(is_costly(model, length) for model in instance.models for length in instance.lengths):
+        return _in_balls(instance)
     inputs, traces = _run(instance, count, instance.only_row)
     outputs = _output_bits(traces)
     if outputs and domain.size <= (count if briefly else MAX_INPUTS):
@@ -84,11 +89,33 @@ def survey(instance: Instance, *, briefly: bool) -> Survey:
     )
 
 
-def _run(instance: Instance, count: int, only_row: int | None) -> tuple[list[Input], list[Trace]]:
+def _in_balls(instance: Instance) -> Survey:
+    """Only the sizes of the numbers, as their expressions are too costly."""
+    model, inputs = (
+        instance.models[0],
+        _spaced_inputs(instance, min(instance.statement.domain.size, 4)),
+    )
+    batches = [embed(model, [each]) for each in inputs]
+    traces = [ball_forward(model, batch, 128, instance.only_row) for batch in batches]
+    longest = _longest(x for batch in batches for vector in batch.vectors for x in vector)
+    unknown: Any = dict.fromkeys(["outputs", "reproduction", "lossless"])
+    return Survey(
+        inputs=len(inputs),
+        magnitudes=_magnitudes(traces),
+        longest=longest,
+        longest_given=longest,
+        **unknown,
+    )
+
+
+def _spaced_inputs(instance: Instance, count: int) -> list[Input]:
     domain = instance.statement.domain
     indices = [i * (domain.size - 1) // max(1, count - 1) for i in range(count)]
-    cases = [domain.element(domain.digits(index)) for index in indices]
-    inputs, size = instance.inputs(cases), instance.batch_size(EXACT)
+    return instance.inputs([domain.element(domain.digits(index)) for index in indices])
+
+
+def _run(instance: Instance, count: int, only_row: int | None) -> tuple[list[Input], list[Trace]]:
+    inputs, size = _spaced_inputs(instance, count), instance.batch_size(EXACT)
     alike = [list(group) for _, group in groupby(inputs, len)]
     batches = [group[i : i + size] for group in alike for i in range(0, len(group), size)]
     return inputs, [
@@ -99,7 +126,8 @@ def _run(instance: Instance, count: int, only_row: int | None) -> tuple[list[Inp
 
 
 def _distinct(trace: Trace, array: Array) -> list[Real]:
-    return [Real(trace.arithmetic.value(index)) for index in np.unique(array)]
+    elements = array.flat if array.dtype == object else np.unique(array)
+    return [Real(trace.arithmetic.value(element)) for element in elements]
 
 
 def _all_numbers(trace: Trace) -> Sequence[Real]:
@@ -166,5 +194,5 @@ def _magnitudes(traces: Sequence[Trace]) -> list[Magnitudes]:
 
 
 def _logs(trace: Trace, array: Array) -> list[float]:
-    balls = [abs(enclose(x, 64)) for x in _distinct(trace, array) if try_sign(x)]
+    balls = [abs(enclose(x, 64)) for x in _distinct(trace, array)]
     return [float(ball.log()) / log(2) for ball in balls if ball > 0]

@@ -15,11 +15,12 @@ from exactformer.checking.result import Result
 from exactformer.claims import domains
 from exactformer.claims.conditions import Condition, as_operand, eq
 from exactformer.claims.domains import Domain
-from exactformer.claims.margins import Measured, smaller
+from exactformer.claims.margins import Measured, at_hand, smaller
 from exactformer.claims.parameters import Integer
 from exactformer.claims.proof import Claim, Proof
 from exactformer.claims.statements import Statement, WithMargins
 from exactformer.engine.batches import rough_lead, run
+from exactformer.engine.fast.cost import is_costly
 from exactformer.engine.inputs import as_input
 from exactformer.engine.run import NoAnswer, Run
 from exactformer.errors import InputError, Undecided, brief
@@ -188,7 +189,9 @@ class Against:
         sides = (repr(found), repr(wanted)) if self._look_alike else (found, wanted)
         if column is None:
             return Measured("==", sides, f"{about}, which is no label of the model", None)
-        rough = _typed(found) == _typed(wanted) and len(run.labels) >= self._shortest_rough
+        rough = _typed(found) == _typed(wanted) and (
+            len(run.labels) >= self._shortest_rough or is_costly(self.model, len(run.labels))
+        )
         lead = rough_lead(run, self.model.first_input_row + index) if rough else None
         return Measured("==", sides, about, _lead(run, index, column) if lead is None else lead)
 
@@ -222,7 +225,7 @@ def _lead(run: Run, index: int, column: int) -> Real | None:
     own = logits.pop(column)
     # Most rivals are one and the same number, which needs enclosing only once.
     rivals = {id(logit): logit for logit in logits}.values()
-    return own + reduce(smaller, (-logit for logit in rivals)) if rivals else None
+    return at_hand(own + reduce(smaller, (-logit for logit in rivals))) if rivals else None
 
 
 def _is_float(value: Any) -> bool:

@@ -1,6 +1,7 @@
 """Checking one claim: the core's verdict, its broken twins, and a comparison to the exact run."""
 
 import os
+import time
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
@@ -26,12 +27,16 @@ from exactformer.claims.proof import (
 from exactformer.claims.slips.equalities import python_equalities
 from exactformer.diagnosis.departure import Comparison, compare_with_exact
 from exactformer.doubts import gathering
+from exactformer.engine.fast.cost import is_costly
 from exactformer.errors import OUT_OF_MEMORY, InputError, Undecided, brief, located, unknown
 from exactformer.fast_paths import CROSS_CHECKS
 from exactformer.verdicts.outcome import Outcome
 from exactformer.verdicts.plan import Plan, Progress
 
 MAX_INPUTS_COMPARED = 512
+MAX_COSTLY_COMPARED = 32
+CHECKED_FOR_EACH_COMPARED = 256
+LEAST_SECONDS = 2
 
 
 def check(
@@ -67,7 +72,7 @@ def check(
 def checked(
     claim: Claim, settings: Settings, numbers: Arithmetic, plan: Plan, budget: Budget
 ) -> Result:
-    instance = None
+    instance, start = None, time.monotonic()
     with located(claim.id), spending(budget):
         with gathering() as doubts:
             try:
@@ -82,7 +87,8 @@ def checked(
         warnings = [*doubts.warnings(exact=numbers is EXACT), *python_equalities(claim._functions)]
         warnings += kind_of(instance).warnings(instance.statement, outcome) if instance else []
         with gathering():
-            result = result_of(claim, settings, instance, numbers, plan, outcome, explain=True)
+            spent = time.monotonic() - start
+            result = result_of(claim, settings, instance, numbers, plan, outcome, True, spent)
         return replace(result, warnings=warnings)
 
 
@@ -110,14 +116,18 @@ def result_of(
     plan: Plan,
     outcome: Outcome,
     explain: bool,
+    seconds: float = 0,
 ) -> Result:
-    """An outcome with all that a report says of it. To `explain` it takes an exact run or two."""
+    """An outcome with all that a report says of it.
+
+    To `explain` it takes an exact run or two, and more if the check took many `seconds`.
+    """
     statement, kind = (instance.statement, kind_of(instance)) if instance else (None, None)
     models, covers = (kind.models(instance), kind.covers) if instance and kind else ((), "")
     fault: Fault | None = None
     comparison = None
     if instance and explain and models and not arithmetic.encloses_reals:
-        comparison = _departure(instance, arithmetic, outcome) if instance.models else None
+        comparison = _departure(instance, arithmetic, outcome, seconds) if instance.models else None
         if (designed := fails_exactly(instance, outcome)) is not None:
             fault = "design" if designed else "rounding"
     stated = statement.values if statement else {}
@@ -156,7 +166,9 @@ def _twin(claim: Claim, index: int) -> TwinResult:
     return TwinResult(changes=twin.changes, parameters=twin.parameters, outcome=outcome)
 
 
-def _departure(instance: Instance, arithmetic: Arithmetic, outcome: Outcome) -> Comparison | None:
+def _departure(
+    instance: Instance, arithmetic: Arithmetic, outcome: Outcome, seconds: float
+) -> Comparison | None:
     """Compare with the exact run: on the counterexample, or else on the domain's first inputs."""
     if outcome.holds is None:
         return None
@@ -164,8 +176,15 @@ def _departure(instance: Instance, arithmetic: Arithmetic, outcome: Outcome) -> 
         inputs = outcome.counterexample.inputs
     else:
         affordable = instance.batch_size(EXACT) // 8
+        if any(
+            is_costly(model, length) for model in instance.models for length in instance.lengths
+        ):
+            affordable = min(
+                outcome.inputs_checked // CHECKED_FOR_EACH_COMPARED, MAX_COSTLY_COMPARED
+            )
         inputs = instance.inputs(instance.first_cases(min(MAX_INPUTS_COMPARED, affordable or 1)))
+    deadline = time.monotonic() + LEAST_SECONDS + seconds / 4
     try:
-        return compare_with_exact(instance.models, inputs, arithmetic, instance.only_row)
+        return compare_with_exact(instance.models, inputs, arithmetic, instance.only_row, deadline)
     except (Undecided, MemoryError):
         return None

@@ -90,5 +90,5 @@ def fails_exactly(instance: Instance, outcome: Outcome) -> bool | None:
     cases = [first, *(case for case in others if case is not first)]
     try:
         return kind_of(instance).confirm(instance, EXACT, cases) is not None
-    except (Undecided, Undefined):
+    except (Undecided, Undefined, MemoryError):
         return None

@@ -12,7 +12,15 @@ from exactformer.claims.slips.pointless import pointless_equation, pointless_ine
 from exactformer.doubts import doubt_caller
 from exactformer.engine.run import Run
 from exactformer.errors import InputError, Undecided, brief
-from exactformer.reals.real import Real, compare, is_number, spelled, string_for_number, value_of
+from exactformer.reals.real import (
+    Real,
+    compare,
+    is_number,
+    spelled,
+    string_for_number,
+    surely_differ,
+    value_of,
+)
 from exactformer.values import unpacked
 
 SIGNS = {"==": "=", "!=": "≠", "<": "<", "<=": "≤", ">": ">", ">=": "≥"}
@@ -213,3 +221,16 @@ def _flattened(result: Any) -> Iterator[Condition]:
             "holds must give conditions such as xf.eq(a, b), or a list or generator of them, "
             f"not {brief(result)}"
         )
+
+
+def differ(one: Any, other: Any) -> bool:
+    """Whether two operands, or lists of them, are sure to. None may be anything."""
+    if one is None or other is None:
+        return False
+    if isinstance(one, list | tuple) and isinstance(other, list | tuple):
+        return len(one) != len(other) or any(map(differ, one, other))
+    if isinstance(one, Real) and isinstance(other, Real):
+        return surely_differ(one, other)
+    if isinstance(one, frozenset) and isinstance(other, frozenset):
+        return sorted(map(repr, one)) != sorted(map(repr, other))
+    return bool(one != other)

@@ -14,6 +14,7 @@ from exactformer.claims.conditions import as_operand, stated_by
 from exactformer.claims.slips.memory import Memory, used_up
 from exactformer.claims.statements import Statement
 from exactformer.engine.batches import Runs, Stopped
+from exactformer.engine.fast.cost import is_costly
 from exactformer.engine.fast.lanes import lanes_for
 from exactformer.engine.forward import batch_size
 from exactformer.engine.inputs import Batch, Input, as_input, embed_snapshots, snapshot
@@ -83,16 +84,19 @@ class Instance:
     def batch_size(self, arithmetic: Arithmetic) -> int:
         """How many cases one whole pass should take."""
         rows = 1 if self.models and self.only_row is not None else None
-        sizes = [batch_size(m, n, arithmetic, rows) for m, n in product(self.models, self._lengths)]
+        sizes = [batch_size(m, n, arithmetic, rows) for m, n in product(self.models, self.lengths)]
         return min([MAX_BATCH, *sizes])
 
     def cases_at_once(self, arithmetic: Arithmetic) -> int:
         """How many cases to observe together. Lanes take more than a whole pass does."""
-        lanes = [lanes_for(m, n) for m, n in product(self.models, self._lengths)]
-        return max(self.batch_size(arithmetic), min(lanes, default=0) if arithmetic is EXACT else 0)
+        lanes = [lanes_for(m, n) for m, n in product(self.models, self.lengths)]
+        if arithmetic is not EXACT:
+            return self.batch_size(arithmetic)
+        costly = any(is_costly(m, n) for m, n in product(self.models, self.lengths))
+        return max(self.batch_size(EXACT) * (8 if costly else 1), min(lanes, default=0))
 
     @cached_property
-    def _lengths(self) -> list[int]:
+    def lengths(self) -> list[int]:
         """Of the first case's input and the last's, as inputs of varying length grow in between."""
         domain = self.statement.domain
         last = domain.element(tuple(radix - 1 for radix in domain.radices))

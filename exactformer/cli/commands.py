@@ -22,7 +22,7 @@ from exactformer.cli.against import Request, prepare
 from exactformer.cli.outputs import Outputs
 from exactformer.cli.overwriting import apart_from_inputs
 from exactformer.cli.progress import working
-from exactformer.engine.fast.traces import quick_forward
+from exactformer.engine.batches import run_of
 from exactformer.engine.inputs import embed
 from exactformer.errors import InputError, located
 from exactformer.formats.inputs.masks import load_pattern, with_pattern
@@ -211,7 +211,7 @@ def run(
         model = with_pattern(model, load_pattern(mask_file))
     batch = embed(model, [load_input(input_file, model)])
     with located(model_file), spending(budget):
-        document = describe_pass(quick_forward(model, batch, numbers), with_trace=with_trace)
+        document = describe_pass(run_of(model, batch, numbers), with_trace=with_trace)
         if as_json:
             print(dumps(document))
         else:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from exactformer.arithmetic.base import Value
 from exactformer.diagnosis.watched import Mishap
-from exactformer.reals.real import Real, try_compare
+from exactformer.reals.real import Real, surely_differ
 
 Cause = Literal["tie", "absorbed", "overflow", "underflow", "collision", "rounding"]
 
@@ -35,7 +35,7 @@ class Both:
 def same(left: Sequence[Value], right: Sequence[Value]) -> bool:
     """NaN equals nothing. Numbers that cannot be told apart count as the same."""
     return all(
-        isinstance(x, Real) and isinstance(y, Real) and not try_compare(x, y)
+        isinstance(x, Real) and isinstance(y, Real) and not surely_differ(x, y)
         for x, y in zip(left, right, strict=True)
     )
 

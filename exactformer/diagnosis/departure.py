@@ -1,9 +1,11 @@
 """Where a run in floats first parts from the exact run, and why."""
 
+import time
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, groupby
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -13,12 +15,19 @@ from exactformer.arithmetic.rigorous import EXACT
 from exactformer.diagnosis.attention_map import AttentionMap, attention_map
 from exactformer.diagnosis.causes import CAUSE_OF, Both, Cause, cause_of_ranking, rivals, same
 from exactformer.diagnosis.watched import Watched
+from exactformer.engine.fast.balls import ball_forward
+from exactformer.engine.fast.cost import is_costly
 from exactformer.engine.forward import Trace, forward
 from exactformer.engine.inputs import Input, embed
 from exactformer.engine.run import Run, Tie
 from exactformer.model.layers import HARDMAXES, Attention
 from exactformer.model.model import Model
+from exactformer.model.patterns import rows_read
+from exactformer.model.programs import lowered
 from exactformer.reals.real import Real, key
+
+BITS = 192
+MAX_SCORES = 1 << 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,24 +70,63 @@ class Comparison:
 
 
 def compare_with_exact(
-    models: Sequence[Model], inputs: Sequence[Input], arithmetic: Arithmetic, only_row: int | None
-) -> Comparison:
+    models: Sequence[Model],
+    inputs: Sequence[Input],
+    arithmetic: Arithmetic,
+    only_row: int | None,
+    deadline: float = inf,
+) -> Comparison | None:
+    """On as many of the inputs as there is time for. None if even one is too large."""
     pairs: list[_Pair] = []
-    for model in models:
-        for _, alike in groupby(inputs, len):
-            group = list(alike)
-            batch = embed(model, group)
-            exact, found = (
-                forward(model, batch, x, only_row=only_row) for x in (EXACT, arithmetic)
-            )
-            for index in np.flatnonzero(~exact.undecided).tolist():
-                pairs.append(_Pair(exact, found, index, group[index], arithmetic, only_row))
+    compared = 0
+    for _, alike in groupby(inputs, len):
+        group = list(alike)
+        size = 1 if any(is_costly(model, len(group[0])) for model in models) else len(group)
+        for start in range(0, len(group), size):
+            if compared and time.monotonic() > deadline:
+                break
+            part = group[start : start + size]
+            found = [_pairs(model, part, arithmetic, only_row) for model in models]
+            pairs, compared = [*pairs, *chain(*found)], compared + min(map(len, found))
+    if not pairs:
+        return None
+    pairs.sort(key=lambda pair: models.index(pair.exact.model))
     values = chain(*(pair.values(finite) for finite in (False, True) for pair in pairs))
     return Comparison(
-        inputs_compared=len(inputs),
+        inputs_compared=compared,
         value=next(values, None),
         decision=next(chain(*(pair.decisions() for pair in pairs)), None),
-        collision=_collision(pairs[:2], arithmetic) if pairs else None,
+        collision=_collision(pairs[:2], arithmetic),
+    )
+
+
+def _pairs(
+    model: Model, inputs: list[Input], arithmetic: Arithmetic, only_row: int | None
+) -> list["_Pair"]:
+    batch = embed(model, inputs)
+    if only_row is None and _scores(model, batch.length, None) > MAX_SCORES:
+        only_row = model.readout.at if model.readout else -1
+    if _scores(model, batch.length, only_row) > MAX_SCORES:
+        return []
+    if is_costly(model, batch.length):
+        exact = ball_forward(model, batch, BITS, only_row)
+    else:
+        exact = forward(model, batch, EXACT, only_row=only_row)
+    found = forward(model, batch, arithmetic, only_row=only_row)
+    decided = np.flatnonzero(~exact.undecided).tolist()
+    return [_Pair(exact, found, index, inputs[index], arithmetic, only_row) for index in decided]
+
+
+def _scores(model: Model, length: int, only_row: int | None) -> int:
+    """How many a pass keeps, leaving out families, which keep none."""
+    layers = [lowered(layer).heads for layer in model.layers if isinstance(layer, Attention)]
+    return sum(
+        len(rows_read(head.pattern, row, length))
+        for heads in layers
+        for head in heads
+        for row in (
+            range(length) if only_row is None or heads is not layers[-1] else [only_row % length]
+        )
     )
 
 
@@ -121,7 +169,7 @@ class _Pair:
                         column=at[1],
                         exact=exact,
                         found=found,
-                        cause=CAUSE_OF[_arrays(self.watched)[depth][0][at].mishap],
+                        cause=CAUSE_OF[_arrays(self.watched)[depth][0][at]["mishap"]],
                         attention=self._map(min(depth, last), 0, row, [row]),
                     )
 
@@ -190,7 +238,7 @@ class _Pair:
         for place, row in enumerate(steps[-1].rows.tolist() if labels else ()):
             if row < self.exact.model.first_input_row and not self._answers_at(row):
                 continue
-            exact, found = (Run(x, self.index)._decoded(place) for x in (self.exact, self.found))
+            exact, found = (Run(x, self.index)._decoded(row) for x in (self.exact, self.found))
             if labels and exact != found:
                 wanted, taken = (_candidates(x) for x in (exact, found))
                 pair = rivals(wanted, taken, labels)
@@ -218,7 +266,7 @@ class _Pair:
         return Both(
             tuple(map(self.exact.arithmetic.value, exact[self.index][at])),
             tuple(map(self.watched.arithmetic.value, marked)),
-            max((each.mishap for each in marked), default=0),
+            marked["mishap"].max(initial=0),
         )
 
     def _map(self, depth: int, head: int, row: int, around: Sequence[int]) -> AttentionMap | None:

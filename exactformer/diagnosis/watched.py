@@ -1,16 +1,13 @@
 """An arithmetic that computes as another does, and marks each number with what went wrong in it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from exactformer.arithmetic.base import EQUAL, Arithmetic, Array, Mask, Orders, Value
-from exactformer.arithmetic.scalar import elementwise
 from exactformer.reals.real import ZERO, Real, try_sign
 
 
@@ -23,13 +20,9 @@ class Mishap(IntEnum):
     OVERFLOW = 3
 
 
-@dataclass(frozen=True, slots=True)
-class Marked:
-    element: Any
-    mishap: int
-
-
 class Watched(Arithmetic):
+    """Its elements are records, with the fields "element" and "mishap"."""
+
     def __init__(self, inner: Arithmetic) -> None:
         self.name, self.models, self.encloses = inner.name, inner.models, inner.encloses
         self.divides_last = inner.divides_last
@@ -40,8 +33,8 @@ class Watched(Arithmetic):
         nonzero = np.array([try_sign(number) != 0 for number in numbers], dtype=bool)
         return self._marked(x, [], underflow=nonzero)
 
-    def value(self, element: Marked) -> Value:
-        return self._inner.value(element.element)
+    def value(self, element: Any) -> Value:
+        return self._inner.value(element["element"])
 
     def _apply(self, operation: str, *arrays: Array) -> Array:
         marking = self._sum if operation in ("add", "subtract") else self._scaling
@@ -90,14 +83,17 @@ class Watched(Arithmetic):
         marks = np.where(underflow & vanished, Mishap.UNDERFLOW, absorbed * Mishap.ABSORBED)
         explained = np.zeros(result.shape, dtype=bool)
         for x in operands:
-            earlier = elementwise(attrgetter("mishap"), x).astype(int)
+            earlier = x["mishap"]
             # An underflow is forgotten once it has left no trace in the result.
             kept = np.where((earlier == Mishap.UNDERFLOW) & finite & ~vanished, 0, earlier)
             marks, explained = np.maximum(marks, kept), explained | (kept >= Mishap.UNDERFLOW)
-        return elementwise(Marked, result, np.where(finite | explained, marks, Mishap.OVERFLOW))
+        marked = np.empty(result.shape, [("element", self._zero.dtype), ("mishap", np.int8)])
+        marked["element"] = result
+        marked["mishap"] = np.where(finite | explained, marks, Mishap.OVERFLOW)
+        return marked
 
     def _bare(self, x: Array) -> Array:
-        return elementwise(attrgetter("element"), x).astype(self._zero.dtype)
+        return x["element"]
 
     def _equal(self, x: Array, y: Array) -> Mask:
         equal: Mask = self._inner.compare(x, y) == EQUAL

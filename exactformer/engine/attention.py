@@ -1,8 +1,9 @@
 """One attention head. Arrays are indexed by input, then row, then neighbour or coordinate."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from exactformer.engine.weighting import (
 )
 from exactformer.fast_paths import take
 from exactformer.model.features import Understood
+from exactformer.model.layers import HARDMAXES
 from exactformer.model.patterns import Pattern, rows_read
 from exactformer.model.programs import Attend
 from exactformer.reals.real import Real, value_at
@@ -53,11 +55,20 @@ class Block:
     scores: Array
     slopes: Array | None
     """If the head was ranked by sign, `scores` are just the keys, and these multiply them."""
-    ranking: Ranking
-    attended: Mask
-    """The neighbours that a hardmax takes; otherwise, those with the top score."""
+    rank: Callable[[], Ranking]
+    scoring: str
     weights: Array | None
     """None for a hardmax without a multiplier, whose weights follow from `attended`."""
+
+    @property
+    def ranking(self) -> Ranking:
+        return self.rank()
+
+    @property
+    def attended(self) -> Mask:
+        """The neighbours that a hardmax takes; otherwise, those with the top score."""
+        best = self.ranking.best
+        return break_ties(best, self.scoring) if self.scoring in HARDMAXES else best
 
 
 @dataclass(frozen=True)
@@ -107,25 +118,26 @@ def attend(
         if signed:
             slopes, signs = (each[:, places] for each in signed)
             scores = algebra.read(keys, reads)[..., 0]
-            ranking = rank_by_sign(algebra, signs, scores)
-            scores = np.broadcast_to(scores, ranking.best.shape)
+            ranked = cache(partial(rank_by_sign, algebra, signs, scores))
+            scores = np.broadcast_to(scores, ranked().best.shape)
         else:
             query, slopes = asking[:, places, None], None
             scores = algebra.scores(query, algebra.read(offered, reads), scale)
             scores = scores if head.softcap is None else capped(algebra, scores, head.softcap)
             scores = scores if bias is None else algebra.arithmetic.add(scores, bias)
-            ranking = rank(algebra.arithmetic, scores)
+            ranked = cache(partial(rank, algebra.arithmetic, scores))
+        if not algebra.arithmetic.puts_off_comparing:
+            ranked()
         candidates = np.broadcast_to(algebra.read(values, reads), (*scores.shape, values.shape[-1]))
-        attended = ranking.best
         match head.scoring:
             case "average-hardmax" | "leftmost-hardmax" | "rightmost-hardmax":
-                attended = break_ties(ranking.best, head.scoring)
+                attended = break_ties(ranked().best, head.scoring)
                 weights, result = hardmax(algebra, attended, candidates, factors)
-                undecided |= ranking.unknown.any(axis=-1)
+                undecided |= ranked().unknown.any(axis=-1)
             case "softmax":
-                weights, result = softmax(algebra, scores, ranking, candidates, factors)
+                weights, result = softmax(algebra, scores, ranked(), candidates, factors)
             case "sparsemax":
-                weights, unsure = sparsemax(algebra, scores, ranking)
+                weights, unsure = sparsemax(algebra, scores, ranked())
                 weights, result = weighted(algebra, weights, candidates, factors)
                 undecided |= unsure.any(axis=-1)
             case "normalised-kernel":
@@ -136,10 +148,10 @@ def attend(
                 ]
                 weights = multiplied(algebra, activate(algebra, function, scores)[0], factors)
                 result = algebra.mix(weights, candidates)
-        if ranking.nan.any():
-            result = np.where(ranking.nan[..., None], ranking.top, result)
+        if not algebra.arithmetic.encloses_reals and ranked().nan.any():
+            result = np.where(ranked().nan[..., None], ranked().top, result)
         results[:, places] = result
-        blocks.append(Block(rows[places], reads, scores, slopes, ranking, attended, weights))
+        blocks.append(Block(rows[places], reads, scores, slopes, ranked, head.scoring, weights))
     return HeadTrace(queries, keys, values, readable, blocks, results, undecided)
 
 

@@ -1,29 +1,42 @@
 """The runs of a batch, each by the cheapest pass that gives what is read from it."""
 
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
+from functools import partial
+from itertools import count
 from typing import Any
 
 import numpy as np
 
-from exactformer.arithmetic.base import Arithmetic
+from exactformer.arithmetic.base import Arithmetic, OutOfRange
 from exactformer.arithmetic.catalogue import arithmetic_named
 from exactformer.arithmetic.floatballs import FLOAT_BALLS
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.doubts import EXACT_RUN, doubt_caller
+from exactformer.engine.fast.balls import ball_forward
+from exactformer.engine.fast.cost import LONG, is_costly, is_trained
+from exactformer.engine.fast.float_filter import float_forward
 from exactformer.engine.fast.labels import NO_LABEL, Labels, labels_of
 from exactformer.engine.fast.lanes import lane_runs
 from exactformer.engine.fast.premises import FAST
+from exactformer.engine.fast.row_bounds import ROW_BOUNDS, row_bounds_forward
 from exactformer.engine.fast.traces import quick_forward
 from exactformer.engine.forward import Trace, batch_size, forward
 from exactformer.engine.inputs import Batch, as_input, embed
-from exactformer.engine.run import Run
+from exactformer.engine.lazy import FIRST_BALL_BITS, LazyRun, Passes
+from exactformer.engine.run import Run, TooClose
 from exactformer.errors import InputError, Undecided
 from exactformer.model.builder.network import Network, as_model
 from exactformer.model.model import Model, Token
+from exactformer.reals.machine import floats_are_ieee
 from exactformer.reals.real import Real
+from exactformer.reals.signs import FIRST_BITS
 
 FEWEST_FILTERED = 16
 """A smaller batch does not repay the conversion of the weights."""
+FEW_ROWS = 2
+"""So many rows are each computed alone, if they are read. After that, all are."""
+KEPT_TRACES = 8
 
 
 _IGNORES_THE_CHECK = (
@@ -41,105 +54,154 @@ def run(model: Model | Network, input: Any, *, arithmetic: str | None = None) ->
         arithmetic = "exact"
         doubt_caller(EXACT_RUN, lambda _: _IGNORES_THE_CHECK)
     built = as_model(model)
-    batch = embed(built, [as_input(built, input)])
-    return Run(quick_forward(built, batch, arithmetic_named(arithmetic)), 0)
+    return run_of(built, embed(built, [as_input(built, input)]), arithmetic_named(arithmetic))
+
+
+def run_of(model: Model, batch: Batch, arithmetic: Arithmetic) -> Run:
+    """Of a batch of one. A pass is made at once, so an input that does not fit is refused."""
+    found = Runs(model, batch, arithmetic)[0]
+    if isinstance(found, LazyRun):
+        row = found._row(model.readout.at if model.readout else -1)
+        found.deciding(row, lambda run: None, output_only=True)
+    return found
 
 
 class Stopped(Undecided):
     """A pass could not be finished. That ends a sweep, as the next would most likely go so too."""
 
 
-class Runs:
+class Runs(Passes):
     def __init__(
-        self, model: Model, batch: Batch, arithmetic: Arithmetic, only_row: int | None, plain: bool
+        self,
+        model: Model,
+        batch: Batch,
+        arithmetic: Arithmetic,
+        only_row: int | None = None,
+        plain: bool = False,
     ) -> None:
-        self.model, self.batch, self._arithmetic = model, batch, arithmetic
+        """The `plain` pass takes balls where expressions are costly, but never floats."""
+        self.model, self.length, self.arithmetic = model, batch.length, arithmetic
         self._only_row, self._plain = only_row, plain
         fast = arithmetic is EXACT and not plain
         self._in_lanes = lane_runs(model, batch) if fast and only_row is None else {}
-        self._rest = np.setdiff1d(np.arange(len(batch)), list(self._in_lanes))
+        rest = [index for index in range(len(batch)) if index not in self._in_lanes]
+        self._batch = batch.subset(np.array(rest, np.intp)) if self._in_lanes else batch
+        self._places = dict(zip(rest, count()))
+        self._is_costly = arithmetic is EXACT and is_costly(model, batch.length)
+        is_worth_it = batch.length >= LONG or arithmetic.puts_off_comparing or is_trained(model)
+        self._by_row = is_worth_it and FAST.covers(model)
         labelled = model.readout is not None and model.readout.labels is not None
         self._filtered = fast and labelled and FAST.covers(model)
-        self._labels: dict[int | None, Labels] = {}
-        self._size = batch_size(model, batch.length, arithmetic, None if only_row is None else 1)
-        self._traced: tuple[int, Trace] | None = None
+        self._labels: dict[int | None, tuple[Labels, list[list[int]]]] = {}
+        self._rows_read: set[int | None] = set()
+        self._traces: dict[Hashable, tuple[range, Trace | None]] = {}
+        self._one_by_one = self._is_costly
 
     def __getitem__(self, index: int) -> Run:
         if index in self._in_lanes:
             return self._in_lanes[index]
-        place = int(self._rest.searchsorted(index))
-        if not self._filtered:
-            return self.whole(place)
-        if len(self._rest) < FEWEST_FILTERED:
-            # A label may be sure though another row is not, and so it must be in any batch.
-            with suppress(Undecided):
-                return self.whole(place)
-        return _LabelsFirst(self, place)
-
-    def whole(self, place: int) -> Run:
-        part, index = divmod(place, self._size)
+        place = self._places[index]
+        if self._by_row or (self._filtered and len(self._places) >= FEWEST_FILTERED):
+            return LazyRun(self, place)
         try:
-            trace = self._trace(part)
-        except (InputError, Undecided) as obstacle:
-            if min(self._size, len(self._rest)) > 1:  # It may be the fault of another input.
-                self._size, self._traced = 1, None
-                return self.whole(place)
-            if isinstance(obstacle, Undecided):
-                raise Stopped(*obstacle.args) from None
+            return self.final(place, None)
+        except Undecided:
+            # A label may be sure though another row is not, and so it must be in any batch.
+            if self._filtered:
+                return LazyRun(self, place)
             raise
-        return Run(trace, index)
 
-    def _trace(self, part: int) -> Trace:
-        """Inputs are asked for in turn, so that of one part of the batch is kept at a time."""
-        if self._traced is None or self._traced[0] != part:
-            batch = self.batch.subset(self._rest[part * self._size :][: self._size])
-            arguments = self.model, batch, self._arithmetic
-            if self._plain:
-                self._traced = part, forward(*arguments, only_row=self._only_row, plain=True)
-            else:
-                self._traced = part, quick_forward(*arguments, self._only_row)
-        return self._traced[1]
+    def final(self, place: int, row: int | None) -> Run:
+        row = self._singled_out(row)
+        size = 1 if self._one_by_one else self._size(self.arithmetic, row)
+        try:
+            found = self._run("final", place, size, row, self._forward)
+        except (InputError, Undecided) as obstacle:
+            if isinstance(obstacle, TooClose):
+                raise
+            if min(size, len(self._places)) > 1:  # It may be the fault of another input.
+                self._one_by_one = True
+                return self.final(place, row)
+            raise Stopped(*obstacle.args) if isinstance(obstacle, Undecided) else obstacle from None
+        assert found is not None
+        return found
 
-    def labels(self, only_row: int | None) -> Labels:
-        if only_row not in self._labels:
-            batch = self.batch.subset(self._rest)
-            self._labels[only_row] = labels_of(self.model, batch, EXACT, only_row)
-        return self._labels[only_row]
+    def _forward(self, batch: Batch, row: int | None) -> Trace:
+        if self._plain:
+            return forward(self.model, batch, self.arithmetic, only_row=row, plain=True)
+        return quick_forward(self.model, batch, self.arithmetic, row)
 
+    def rough(self, place: int, row: int | None, *, output_only: bool) -> Iterator[tuple[Run, int]]:
+        if not self._is_costly:
+            return
+        passes = [row_bounds_forward] if output_only and ROW_BOUNDS.covers(self.model) else []
+        row = self._singled_out(row)
+        for each in [] if self._plain or not floats_are_ieee() else [*passes, float_forward]:
+            run, size = None, self._size(FLOAT_BALLS, row)
+            with suppress(Undecided):
+                run = self._run(each, place, size, row, partial(each, self.model))
+            if run:
+                yield run, FIRST_BITS
+        for bits in (FIRST_BALL_BITS, 8 * FIRST_BALL_BITS):
+            if run := self.in_balls(place, row, bits):
+                yield run, bits
 
-class _LabelsFirst(Run):
-    """The whole pass is put off until more than labels are read."""
+    def in_balls(self, place: int, row: int | None, bits: int) -> Run | None:
+        def compute(batch: Batch, row: int | None) -> Trace:
+            return ball_forward(self.model, batch, bits, row)
 
-    def __init__(self, runs: Runs, place: int) -> None:
-        self._runs, self._place = runs, place
-        self._model, self._length = runs.model, runs.batch.length
+        try:
+            return self._run(bits, place, 1, self._singled_out(row), compute)
+        except Undecided:
+            return None
 
-    def __getattr__(self, name: str) -> Trace | int:
-        if name not in ("_trace", "_index"):
-            raise AttributeError(name)
-        whole = self._runs.whole(self._place)
-        self._trace, self._index = whole._trace, whole._index
-        return self._trace if name == "_trace" else self._index
+    def label(self, place: int, row: int, *, alone: bool) -> Token | None:
+        if not self._filtered or (self._by_row and len(self._places) < FEWEST_FILTERED):
+            return None
+        chosen = self.labels(row if alone else None)[1][place][0 if alone else row]
+        assert self.model.readout is not None
+        assert self.model.readout.labels is not None
+        return None if chosen == NO_LABEL else self.model.readout.labels[chosen]
 
-    @property
-    def arithmetic(self) -> str:
-        return EXACT.name
+    def labels(self, row: int | None) -> tuple[Labels, list[list[int]]]:
+        if row not in self._labels:
+            found = labels_of(self.model, self._batch, EXACT, row)
+            self._labels[row] = found, found.chosen.tolist()
+        return self._labels[row]
 
-    def _answer(self, row: int) -> Token | Real:
-        return self._named(self._runs.labels(row).chosen[self._place, 0], row)
+    def _singled_out(self, row: int | None) -> int | None:
+        if self._only_row is not None or not self._by_row:
+            return self._only_row
+        self._rows_read.add(row)
+        return row if len(self._rows_read) <= FEW_ROWS and None not in self._rows_read else None
 
-    def _label(self, row: int) -> Token | Real:
-        return self._named(self._runs.labels(None).chosen[self._place, row], row)
+    def _size(self, arithmetic: Arithmetic, row: int | None) -> int:
+        return batch_size(self.model, self.length, arithmetic, None if row is None else 1)
 
-    def _named(self, chosen: int, row: int) -> Token | Real:
-        assert self._model.readout is not None
-        assert self._model.readout.labels is not None
-        return super()._label(row) if chosen == NO_LABEL else self._model.readout.labels[chosen]
+    def _run(
+        self,
+        name: Hashable,
+        place: int,
+        size: int,
+        row: int | None,
+        compute: Callable[[Batch, int | None], Trace],
+    ) -> Run | None:
+        """Inputs are asked for in turn, so a pass is kept for one part of the batch at a time."""
+        if place not in self._traces.get((name, row), ((),))[0]:
+            start, trace = place - place % size, None
+            self._traces.pop((name, row), None)
+            if len(self._traces) == KEPT_TRACES:
+                del self._traces[next(iter(self._traces))]
+            with suppress(OutOfRange):
+                trace = compute(self._batch.subset(slice(start, start + size)), row)
+            self._traces[name, row] = range(start, start + size), trace
+        part, trace = self._traces[name, row]
+        return None if trace is None else Run(trace, place - part.start)
 
 
 def rough_lead(run: Run, row: int) -> Real | None:
     """A ball around the label's logit less the largest other, if the float filter has one."""
-    if not isinstance(run, _LabelsFirst):
+    if not (isinstance(run, LazyRun) and isinstance(runs := run._passes, Runs) and runs._filtered):
         return None
-    lead = run._runs.labels(None).leads[run._place, row]
+    lead = runs.labels(None)[0].leads[run._place, row]
     return Real(FLOAT_BALLS.value(lead)) if np.isfinite(lead) else None

@@ -1,6 +1,7 @@
 """The reference pass, which defines what a model computes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -37,12 +38,30 @@ RUNNABLE = Understood(
 class Trace:
     model: Model
     arithmetic: Arithmetic
+    length: int
     steps: list[Step]
     """The embedded input, and then one step for each layer."""
     logits: Array | None
-    ranking: Ranking | None
     undecided: Mask
     """The inputs on which some layer's comparison is undecided. Nothing may be read from those."""
+
+    @cached_property
+    def ranking(self) -> Ranking | None:
+        return None if self.logits is None else rank(self.arithmetic, self.logits)
+
+
+def traced(
+    model: Model,
+    arithmetic: Arithmetic,
+    length: int,
+    steps: list[Step],
+    logits: Array | None,
+    undecided: Mask,
+) -> Trace:
+    trace = Trace(model, arithmetic, length, steps, logits, undecided)
+    if not arithmetic.puts_off_comparing:
+        _ = trace.ranking  # An accelerated arithmetic may give up on it, and must do so now.
+    return trace
 
 
 def forward(
@@ -76,8 +95,8 @@ def forward_in(
 ) -> Trace:
     """From the embedded input on. A `forgetful` trace has only its last step."""
     RUNNABLE.require(model, "cannot be run")
-    arithmetic = algebra.arithmetic
-    rows, undecided = np.arange(state.shape[1]), np.zeros(len(state), dtype=bool)
+    length = state.shape[1]
+    rows, undecided = np.arange(length), np.zeros(len(state), dtype=bool)
     steps = [Step(rows, state, undecided)]
     last_mixing = [layer for layer in model.layers if isinstance(layer, Attention | Family)][-1:]
     for layer in model.layers:
@@ -93,8 +112,7 @@ def forward_in(
         if forgetful:
             del steps[0]
     logits = algebra.affine(state, model.readout.logits) if model.readout else None
-    ranking = None if logits is None else rank(arithmetic, logits)
-    return Trace(model, arithmetic, steps, logits, ranking, undecided)
+    return traced(model, algebra.arithmetic, length, steps, logits, undecided)
 
 
 def batch_size(model: Model, length: int, arithmetic: Arithmetic, rows: int | None = None) -> int:

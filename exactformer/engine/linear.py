@@ -54,6 +54,9 @@ def require_room(count: int, what: str) -> None:
 class Algebra:
     """Linear algebra in one arithmetic. A dot product is widened, accumulated, then narrowed."""
 
+    sees_ties = True
+    """Whether it is worth looking for equal numbers."""
+
     def __init__(
         self, arithmetic: Arithmetic, *, by_sign: bool = False, order: Literal["C", "F"] = "C"
     ) -> None:

@@ -16,7 +16,6 @@ from exactformer.engine.attention import Block, HeadTrace
 from exactformer.engine.forward import Trace
 from exactformer.engine.layers import Step
 from exactformer.engine.readings import ByRow, Row, RowSet
-from exactformer.engine.weighting import Ranking
 from exactformer.errors import InputError, Undecided, brief, unknown
 from exactformer.model.activations import Piecewise
 from exactformer.model.layers import HARDMAXES, Affine, Attention, Family, FeedForward, Vector
@@ -28,6 +27,10 @@ T = TypeVar("T")
 
 class NoAnswer(Exception):
     """What was asked for is a tie, infinite or NaN. A claim that reads it is refuted."""
+
+
+class TooClose(Undecided):
+    """The pass was finished, but on this input it left a comparison open."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Run(Displayed):
         if trace.undecided[index]:
             raise too_close(trace, _compared(trace, index))
         self._trace, self._index = trace, index
-        self._model, self._length = trace.model, len(trace.steps[0].rows)
+        self._model, self._length = trace.model, trace.length
 
     def __getitem__(self, layer: str | int) -> Stage:
         names = [each.name for each in self._model.layers]
@@ -52,7 +55,7 @@ class Run(Displayed):
             layer = names[layer]
         if layer not in names:
             raise unknown("layer", layer, names)
-        return Stage(self, self._trace.steps[names.index(str(layer)) + 1])
+        return self._stage(-1 if layer == names[-1] else names.index(str(layer)) + 1)
 
     @property
     def arithmetic(self) -> str:
@@ -62,11 +65,11 @@ class Run(Displayed):
     @property
     def input(self) -> Stage:
         """The embedded input, with its positions added."""
-        return Stage(self, self._trace.steps[0])
+        return self._stage(0)
 
     @property
     def output(self) -> Stage:
-        return Stage(self, self._trace.steps[-1])
+        return self._stage(-1)
 
     @property
     def label(self) -> Token | Real:
@@ -83,8 +86,15 @@ class Run(Displayed):
     @property
     def logits(self) -> Sequence[Vector]:
         """The logits for each token of the input, in the order of the labels."""
-        logits = self._vectors(_readout(self._trace)[1], self._trace.steps[-1].rows)
-        return self._without_bos(logits.__getitem__)
+        _readout_of(self._model)
+        return self._without_bos(self._logits)
+
+    def _stage(self, depth: int) -> Stage:
+        return Stage(self, depth)
+
+    def _logits(self, row: int) -> Vector:
+        assert self._trace.logits is not None
+        return self._vector(self._trace.logits, self._trace.steps[-1].rows, row)
 
     def _without_bos(self, entry: Callable[[int], T]) -> Sequence[T]:
         first = self._model.first_input_row
@@ -94,7 +104,7 @@ class Run(Displayed):
         return self._label(row)
 
     def _label(self, row: int) -> Token | Real:
-        found = self._decoded(_place(self._trace.steps[-1].rows, row))
+        found = self._decoded(row)
         if isinstance(found, Tie):
             raise NoAnswer(f"the readout of row {row} is a tie between {brief(list(found.labels))}")
         return _finite(found) if isinstance(found, float) else found
@@ -104,11 +114,15 @@ class Run(Displayed):
             raise InputError(f"there is no row {row} in an input of {self._length} rows")
         return row % self._length
 
-    def _decoded(self, place: int) -> Token | Value | Tie:
-        """What the readout gives at one place of the last state."""
-        readout, _, ranking = _readout(self._trace)
-        at = self._index, place
-        if readout.labels is None or ranking.nan[at]:
+    def _decoded(self, row: int) -> Token | Value | Tie:
+        readout, logits = _readout_of(self._model), self._trace.logits
+        at = self._index, _place(self._trace.steps[-1].rows, row)
+        assert logits is not None
+        if readout.labels is None:
+            return self._value(logits[at][0])
+        ranking = self._trace.ranking
+        assert ranking is not None
+        if ranking.nan[at]:
             return self._value(ranking.top[at][0])
         if ranking.unknown[at]:
             raise too_close(self._trace, "the logits")
@@ -123,40 +137,53 @@ class Run(Displayed):
     def _number(self, element: Any) -> Real:
         return _finite(self._value(element))
 
-    def _reader(self, step: Step, form: Affine) -> Callable[[int], Real | Vector]:
-        return partial(self._form, step, form)
-
-    def _form(self, step: Step, form: Affine, row: int) -> Real | Vector:
-        # Exact in every arithmetic: a form is how a claim looks at a row, not part of the model.
+    def _entries(self, depth: int, row: int, columns: Sequence[int] | None = None) -> list[Value]:
+        """Of a row of a state, all by default. They may be infinite or NaN."""
+        step = self._trace.steps[depth]
         elements = step.state[self._index, _place(step.rows, row)]
+        return list(map(self._value, elements if columns is None else elements[list(columns)]))
+
+    def _reader(self, depth: int, form: Affine) -> Callable[[int], Real | Vector]:
+        return partial(self._form, depth, form)
+
+    def _form(self, depth: int, form: Affine, row: int) -> Real | Vector:
+        # Exact in every arithmetic: a form is how a claim looks at a row, not part of the model.
         totals = list(form.bias)
-        for source in form.reads:
-            number = self._number(elements[source])
+        for source, entry in zip(form.reads, self._entries(depth, row, form.reads), strict=True):
             for target, weight in form.weight[source].items():
-                totals[target] += weight * number
+                totals[target] += weight * _finite(entry)
         return totals[0] if len(totals) == 1 else Row(totals)
 
-    def _vectors(self, array: Array, rows: Indices) -> Sequence[Vector]:
-        mine = array[self._index]
-        return ByRow(self._length, lambda row: Row(map(self._number, mine[_place(rows, row)])))
+    def _vector(self, array: Array, rows: Indices, row: int) -> Vector:
+        return Row(map(self._number, array[self._index, _place(rows, row)]))
 
 
 class Stage(Displayed):
     """The rows after one layer. `stage["name"][i]` is a named coordinate or form of row i."""
 
-    def __init__(self, run: Run, step: Step) -> None:
-        self._run, self._step = run, step
+    def __init__(self, run: Run, depth: int) -> None:
+        self._run, self._depth = run, depth
+
+    @property
+    def _step(self) -> Step:
+        return self._run._trace.steps[self._depth]
+
+    @property
+    def _heads(self) -> int:
+        layer = (None, *self._run._model.layers)[self._depth]
+        return len(layer.heads) if isinstance(layer, Attention) else 0
 
     def __getitem__(self, name: str) -> Sequence[Any]:
         """A number for each row if the name has size 1, and a tuple of numbers if it is larger."""
         named = self._run._model.named
         if name not in named:
             raise unknown("coordinate or form", name, named)
-        return ByRow(self._run._length, self._run._reader(self._step, named[name]))
+        return ByRow(self._run._length, self._run._reader(self._depth, named[name]))
 
     @property
     def rows(self) -> Sequence[Vector]:
-        return self._run._vectors(self._step.state, self._step.rows)
+        entries = partial(self._run._entries, self._depth)
+        return ByRow(self._run._length, lambda row: Row(map(_finite, entries(row))))
 
     def attends(self, row: int, head: int = 0) -> set[int]:
         """The rows that a hardmax takes. Otherwise, those with the top score."""
@@ -200,7 +227,8 @@ class Stage(Displayed):
 
     def results(self, head: int = 0) -> Sequence[Vector]:
         """Each row's weighted sum of values, before the head's output matrix."""
-        return self._run._vectors(self._head(head).results, self._step.rows)
+        results, rows = self._head(head).results, self._step.rows
+        return ByRow(self._run._length, partial(self._run._vector, results, rows))
 
     def _ranked(self, row: int, head: int, mask: Callable[[Block], Mask]) -> set[int]:
         reads, block, at = self._block(row, head)
@@ -237,7 +265,7 @@ def find_block(head: HeadTrace, row: int) -> tuple[Block | None, int]:
 def too_close(trace: Trace, what: str) -> Undecided:
     name = trace.arithmetic.name
     remedy = "raise --max-bits" if name == "exact" else "give --arithmetic more bits, or exact"
-    return Undecided(f"{what} are too close for {name} to rank; {remedy}")
+    return TooClose(f"{what} are too close for {name} to rank; {remedy}")
 
 
 def _compared(trace: Trace, index: int) -> str:
@@ -258,13 +286,6 @@ def _readout_of(model: Model) -> Readout:
     if model.readout is None:
         raise InputError("the model has no readout")
     return model.readout
-
-
-def _readout(trace: Trace) -> tuple[Readout, Array, Ranking]:
-    readout = _readout_of(trace.model)
-    assert trace.logits is not None
-    assert trace.ranking is not None
-    return readout, trace.logits, trace.ranking
 
 
 def _place(rows: Indices, row: int) -> int:

@@ -110,12 +110,21 @@ def softmax(
     algebra: Algebra, scores: Array, ranking: Ranking, values: Array, factors: Array | None
 ) -> tuple[Array, Array]:
     """The weights times any `factors`, and the weighted sums."""
+
+    def compute(
+        numbers: Arithmetic, shifted: Array, values: Array, *given: Array
+    ) -> tuple[Array, Array]:
+        own = algebra if numbers is algebra.arithmetic else Algebra(numbers)
+        powers, factors = numbers.exp(shifted), given[0] if given else None
+        if numbers.divides_last:
+            return divided_last(own, powers, values, factors)
+        return weighted(own, numbers.divide(powers, own.total(powers)), values, factors)
+
     # Over the reals any shift gives the same weights, so an unsure maximum does no harm.
-    arithmetic = algebra.arithmetic
-    powers = arithmetic.exp(arithmetic.subtract(scores, ranking.top))
-    if arithmetic.divides_last:
-        return divided_last(algebra, powers, values, factors)
-    return weighted(algebra, arithmetic.divide(powers, algebra.total(powers)), values, factors)
+    shifted = algebra.arithmetic.subtract(scores, ranking.top)
+    return algebra.arithmetic.locally(
+        compute, shifted, values, *([] if factors is None else [factors])
+    )
 
 
 def divided_last(
@@ -168,7 +177,7 @@ def sparsemax(algebra: Algebra, scores: Array, ranking: Ranking) -> tuple[Array,
 
 def _convex_mix(algebra: Algebra, weights: Array, values: Array) -> Array:
     mixed = algebra.mix(weights, values)
-    if not algebra.arithmetic.encloses_reals:
+    if not (algebra.arithmetic.encloses_reals and algebra.sees_ties):
         return mixed
     # Equal values then average to themselves. No ball would show that.
     constant = (algebra.arithmetic.compare(values, values[..., :1, :]) == EQUAL).all(axis=-2)

@@ -10,8 +10,8 @@ from flint import arb, fmpq
 from exactformer.errors import Undecided
 from exactformer.reals.machine import working_precision
 from exactformer.reals.printing import readable, short_text
-from exactformer.reals.signs import balls_around, rational_value
-from exactformer.reals.terms import MAX_BITS, Terms
+from exactformer.reals.signs import FRACTION_BITS, balls_around, expanded, rational_value
+from exactformer.reals.terms import MAX_BITS, Terms, has_deferred
 
 T = TypeVar("T")
 _SPECIFICATION = re.compile(r"(.*?)(?:\.([0-9]+))?([eEfFgG%]?)", re.DOTALL)
@@ -50,6 +50,8 @@ def _rounded(x: Terms, rounding: Callable[[fmpq], T]) -> T:
                 low, high = (rounding(_as_rational(end)) for end in (ball.lower(), ball.upper()))
             if low == high:
                 return high
+        if has_deferred(x) and ball.rad() < 2.0**-FRACTION_BITS:
+            return _rounded(expanded(x), rounding)
     raise Undecided(f"{short_text(x)} is too near a midpoint to be rounded; raise --max-bits")
 
 

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextvars import ContextVar
+from dataclasses import replace
 from fractions import Fraction
-from functools import lru_cache
+from functools import cache, lru_cache
 from numbers import Integral, Rational
 from typing import Any
 
 import numpy as np
 from flint import arb, fmpq, fmpz
 
+from exactformer.budget import current_budget, spending
 from exactformer.errors import InputError, Undecided, brief
 from exactformer.reals import digits, functions, printing, symbols
 from exactformer.reals import terms as sums
@@ -20,7 +22,9 @@ from exactformer.reals.machine import require_unflushed
 from exactformer.reals.signs import (
     FIRST_BITS,
     balls_around,
+    expanded,
     known_sign,
+    may_be_a_fraction,
     positive_part,
     quotient,
     rational_value,
@@ -78,7 +82,7 @@ class Real:
 
     def fraction(self) -> Fraction:
         """The number as a Fraction. It must be rational."""
-        value = rational(self)
+        value = rational(applied(expanded, self))
         if value is None:
             raise InputError(f"{brief(self)} is not known to be rational")
         return Fraction(int(value.p), int(value.q))
@@ -138,7 +142,7 @@ class Real:
         return digits.nearest_float(terms_of(self))
 
     def __format__(self, specification: str) -> str:
-        return digits.formatted(terms_of(self), specification)
+        return digits.formatted(terms_of(simplest(self)), specification)
 
     def __floor__(self) -> int:  # Or math.floor would go through the float.
         return applied(functions.floor, self).fraction().numerator
@@ -158,7 +162,7 @@ class Real:
         return Real, (formula(self),)
 
     def __repr__(self) -> str:
-        return printing.readable(terms_of(self))
+        return printing.readable(terms_of(simplest(self)))
 
 
 def string_for_number(left: Any, right: Any) -> InputError:
@@ -226,7 +230,20 @@ def plain_rational(x: Real) -> fmpq | None:
 
 def rational(x: Real) -> fmpq | None:
     """x, if it can be shown to be rational."""
-    return x._rational if x._terms is None else rational_value(x._terms)
+    if x._terms is None:
+        return x._rational
+    is_worth_it = is_deferred(x) and may_be_a_fraction(x._terms)
+    return rational_value(expanded(x._terms) if is_worth_it else x._terms)
+
+
+def is_deferred(x: Real) -> bool:
+    return x._terms is not None and sums.has_deferred(x._terms)
+
+
+def deferred(ball: arb, bits: int, refine: Callable[[int], arb], exact: Callable[[], Real]) -> Real:
+    """`ball` serves at up to `bits` of precision, and `refine` at more."""
+    atom = sums.Deferred(ball, bits, refine, cache(lambda: expanded(terms_of(exact()))))
+    return from_terms({(0, 1, 1, atom): fmpq(1)})
 
 
 def key(x: Real) -> Hashable:
@@ -294,7 +311,7 @@ def spelled(text: str) -> Real | None:
 
 
 def formula(x: Real) -> str:
-    return printing.full_text(terms_of(x))
+    return printing.full_text(expanded(terms_of(x)))
 
 
 def enclose(x: Real, bits: int) -> arb:
@@ -318,7 +335,21 @@ def try_compare(x: Real, y: Real) -> int | None:
     return try_sign(add(x, -y))
 
 
+def surely_differ(x: Real, y: Real) -> bool:
+    """By a first look, which makes no deferred number's expression."""
+    difference = add(x, -y)
+    if is_deferred(difference):
+        return not enclose(difference, FIRST_BITS).contains(0)
+    with spending(replace(current_budget(), bits=4 * FIRST_BITS)):
+        return bool(try_sign(difference))
+
+
+def simplest(x: Real) -> Real:
+    value = rational(x) if is_deferred(x) else None
+    return x if value is None else from_rational(value)
+
+
 def compare(x: Real, y: Real) -> int:
     if (order := try_compare(x, y)) is None:
-        raise too_near(repr(x), repr(y))
+        raise too_near(repr(x), repr(y), terms_of(x - y))
     return order

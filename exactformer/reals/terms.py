@@ -50,13 +50,34 @@ _BALL_FUNCTIONS: dict[str, Callable[..., arb]] = {
 class Atom:
     """A function of sums. Equal expressions are one object, so that they cancel."""
 
-    __slots__ = ("__weakref__", "arguments", "ball", "bits", "function")
+    __slots__ = ("__weakref__", "arguments", "ball", "bits", "function", "is_deferred")
 
     def __init__(self, function: str, arguments: tuple[Terms, ...]) -> None:
         self.function = function
         self.arguments = arguments
         self.ball = arb.nan()
         self.bits: float = 0
+        self.is_deferred = any(map(has_deferred, arguments))
+        """Whether it is, or holds, a `Deferred`."""
+
+    def ball_at(self, bits: int) -> arb:
+        return _BALL_FUNCTIONS[self.function](*map(_evaluate, self.arguments))
+
+
+class Deferred(Atom):
+    """A number whose expression is costly, and is made only if balls around it do not suffice."""
+
+    __slots__ = ("_refine", "expression")
+
+    def __init__(
+        self, ball: arb, bits: int, refine: Callable[[int], arb], expression: Callable[[], Terms]
+    ) -> None:
+        super().__init__("deferred", ())
+        self.ball, self.bits, self.is_deferred = ball, bits, True
+        self._refine, self.expression = refine, expression
+
+    def ball_at(self, bits: int) -> arb:
+        return self._refine(bits)
 
 
 _atoms: WeakValueDictionary[Hashable, Atom] = WeakValueDictionary()
@@ -72,7 +93,7 @@ def atom(function: str, *arguments: Terms) -> Terms:
         charge(sum(map(size, arguments)))
     # The only function of two arguments is the product, in which their order is immaterial.
     expression = (function, frozenset(map(key, arguments)))
-    found = _atoms.setdefault(expression, Atom(function, arguments))
+    found = _atoms.get(expression) or _atoms.setdefault(expression, Atom(function, arguments))
     return {(0, 1, 1, found): fmpq(1)}
 
 
@@ -85,6 +106,10 @@ def somewhere_in(ball: arb) -> Terms:
 
 def has_atoms(terms: Terms) -> bool:
     return any(basis[3] for basis in terms)
+
+
+def has_deferred(terms: Terms) -> bool:
+    return any(x and x.is_deferred for _, _, _, x in terms)
 
 
 def size(terms: Terms) -> int:
@@ -175,8 +200,7 @@ def enclose(terms: Terms, bits: int) -> arb:
             elif inner := [x for argument in top.arguments for x in _coarse_atoms(argument, bits)]:
                 pending += inner
             else:
-                top.ball = _BALL_FUNCTIONS[top.function](*map(_evaluate, top.arguments))
-                top.bits = bits
+                top.ball, top.bits = top.ball_at(bits), bits
         return _evaluate(terms)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from exactformer.bits.results import Precision
 from exactformer.checking.result import Result
-from exactformer.engine.layers import Step
 from exactformer.engine.run import Run, Stage
 from exactformer.errors import printable
 from exactformer.report import findings, widths
@@ -62,12 +61,10 @@ def _headline(shown: Shown) -> str:
         case Precision():
             return f"{shown.id}{at(shown.parameters)}: {widths.headline(shown)}"
         case Run():
-            layers, numbers = count(shown._trace.model.depth, "layer"), shown._trace.arithmetic.name
+            layers, numbers = count(shown._model.depth, "layer"), shown.arithmetic
             return f"of {layers} on {count(shown._length, 'row')}, in {numbers} arithmetic"
         case Stage():
-            return (
-                f"of {count(shown._run._length, 'row')} and {count(len(shown._step.heads), 'head')}"
-            )
+            return f"of {count(shown._run._length, 'row')} and {count(shown._heads, 'head')}"
 
 
 def _result(result: Result) -> Iterator[str]:
@@ -86,49 +83,44 @@ def _precision(report: Precision) -> Iterator[str]:
 
 
 def _run(run: Run) -> Iterator[str]:
-    layers = run._trace.model.layers
+    layers = run._model.layers
     yield tag("h3", f"A run {_headline(run)}")
     yield _folded("Input", _stage(run.input))
     for layer in layers[:MAX_LAYERS]:
         yield _folded(f"Layer {layer.name}", _stage(run[layer.name]))
     yield from (tag("p", note, "note") for note in _left_out(len(layers), MAX_LAYERS, "layer"))
-    yield _folded("Output", [table_markup(_state(run, run._trace.steps[-1]))], is_open=True)
+    yield _folded("Output", [table_markup(_state(run.output))], is_open=True)
 
 
 def _stage(stage: Stage) -> Iterator[str]:
-    heads = len(stage._step.heads)
+    heads = stage._heads
     for head in range(min(heads, MAX_HEADS)):
         yield tag("p", f"Head {head}", "note")
         yield table_markup(_choices(stage, head))
     yield from (tag("p", note, "note") for note in _left_out(heads, MAX_HEADS, "head"))
     if heads:
         yield tag("p", "The rows after the layer", "note")
-    yield table_markup(_state(stage._run, stage._step))
+    yield table_markup(_state(stage))
 
 
 def _choices(stage: Stage, head: int) -> Table:
-    rows = stage._step.rows.tolist()
-    described = describe_head(stage, head, [rows[place] for place in _ends(len(rows))])
-    return head_table(described, _left_out(len(rows), MAX_ROWS, "row"))
+    length = stage._run._length
+    return head_table(describe_head(stage, head, _ends(length)), _left_out(length, MAX_ROWS, "row"))
 
 
-def _state(run: Run, step: Step) -> Table:
-    trace, state = run._trace, step.state[run._index]
-    length, width = state.shape
-    names = (trace.model.column_names or [str(column) for column in range(width)])[:MAX_COLUMNS]
-    has_labels = trace.model.readout is not None and step is trace.steps[-1]
-    rows = []
-    for place in _ends(length):
-        values = [show(run._value(x)) for x in state[place, :MAX_COLUMNS]]
-        rows.append([str(step.rows[place]), *([_label(run, place)] if has_labels else []), *values])
-    notes = [*_left_out(length, MAX_ROWS, "row"), *_left_out(width, MAX_COLUMNS, "column")]
+def _state(stage: Stage) -> Table:
+    run, model = stage._run, stage._run._model
+    has_labels = model.readout is not None and stage._depth == -1
+    rows, width = [], 0
+    for row in _ends(run._length):
+        width = len(entries := run._entries(stage._depth, row))
+        label = (
+            label_text(decoded_at(run, row)) if has_labels and row >= model.first_input_row else ""
+        )
+        rows.append([str(row), *([label] if has_labels else []), *map(show, entries[:MAX_COLUMNS])])
+    names = (model.column_names or [str(column) for column in range(width)])[:MAX_COLUMNS]
+    notes = [*_left_out(run._length, MAX_ROWS, "row"), *_left_out(width, MAX_COLUMNS, "column")]
     return Table(["row", *(["decoded"] if has_labels else []), *names], rows, notes)
-
-
-def _label(run: Run, place: int) -> str:
-    if run._trace.steps[-1].rows[place] < run._trace.model.first_input_row:
-        return ""
-    return label_text(decoded_at(run, place))
 
 
 def _ends(length: int) -> Sequence[int]:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from exactformer.engine.forward import Trace
 from exactformer.engine.run import NoAnswer, Run, Stage
 from exactformer.errors import Undecided
 from exactformer.model.layers import Family
@@ -14,28 +13,30 @@ UNDECIDED = {"undecided": True}
 _HEAD_COLUMNS = ("row", "reads", "scores", "weights", "attends", "tie", "margin", "problem")
 
 
-def describe_pass(trace: Trace, *, with_trace: bool) -> dict[str, Any]:
-    run = Run(trace, 0)
-    states = [[list(map(trace.arithmetic.value, row)) for row in x.state[0]] for x in trace.steps]
-    rows = range(len(states[0]))
-    document: dict[str, Any] = {"arithmetic": trace.arithmetic.name, "output": states[-1]}
-    if trace.model.readout:
-        document["decoded"] = [decoded_at(run, row) for row in rows[trace.model.first_input_row :]]
-        document["answer"] = decoded_at(run, rows[trace.model.readout.at])
+def describe_pass(run: Run, *, with_trace: bool) -> dict[str, Any]:
+    model, rows = run._model, range(run._length)
+
+    def state(stage: Stage) -> list[list[Any]]:
+        return [run._entries(stage._depth, row) for row in rows]
+
+    document: dict[str, Any] = {"arithmetic": run.arithmetic, "output": state(run.output)}
+    if model.readout:
+        document["decoded"] = [decoded_at(run, row) for row in rows[model.first_input_row :]]
+        document["answer"] = decoded_at(run, rows[model.readout.at])
     if with_trace:
-        document["input"], document["trace"] = states[0], []
-        for layer, step, state in zip(trace.model.layers, trace.steps[1:], states[1:], strict=True):
-            heads = [describe_head(run[layer.name], head, rows) for head in range(len(step.heads))]
-            members = layer.depth if isinstance(layer, Family) else 1
+        document["input"], document["trace"] = state(run.input), []
+        for layer in model.layers:
+            stage, members = run[layer.name], layer.depth if isinstance(layer, Family) else 1
+            heads = [describe_head(stage, head, rows) for head in range(stage._heads)]
             document["trace"].append(
-                {"layer": layer.name, "layers": members, "heads": heads, "state": state}
+                {"layer": layer.name, "layers": members, "heads": heads, "state": state(stage)}
             )
     return document
 
 
-def decoded_at(run: Run, place: int) -> Any:
+def decoded_at(run: Run, row: int) -> Any:
     try:
-        return run._decoded(place)
+        return run._decoded(row)
     except Undecided:
         return UNDECIDED
 

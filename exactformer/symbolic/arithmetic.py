@@ -12,6 +12,7 @@ from exactformer.certificates.language import FUNCTIONS, Term
 from exactformer.errors import InputError
 from exactformer.reals import real
 from exactformer.reals.real import Real
+from exactformer.reals.signs import expanded
 from exactformer.reals.terms import Atom, Terms
 from exactformer.symbolic.polynomial import ZERO, Polynomial, polynomial
 
@@ -32,7 +33,7 @@ def as_real(term: Term) -> Real:
 
 
 def as_term(x: Real) -> Term:
-    return _sum(real.terms_of(x))
+    return _sum(expanded(real.terms_of(x)))
 
 
 def _sum(terms: Terms) -> Term:
@@ -65,8 +66,10 @@ class Symbolic(Arithmetic):
 
     name = "symbolic"
 
-    def __init__(self, sign_of: Callable[[Polynomial], int]) -> None:
-        self._sign_of = sign_of
+    def __init__(
+        self, sign_of: Callable[[Polynomial], int], puts_off_comparing: bool = True
+    ) -> None:
+        self._sign_of, self.puts_off_comparing = sign_of, puts_off_comparing
 
     def array(self, numbers: Sequence[Real]) -> Array:
         return objects([polynomial(as_term(number)) for number in numbers])

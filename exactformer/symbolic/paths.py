@@ -16,14 +16,19 @@ Guide: TypeAlias = Callable[[str, Sequence[Formula], Term], Sequence[str]]
 """From the signs so far and their conditions, the signs of a further term that are followed."""
 
 
-def all_paths(run: Callable[[Symbolic], Formula], guide: Guide) -> tuple[Formula, list[str]]:
-    """The formula, and the signs along each path. `run` says what came out, as equations."""
+def all_paths(
+    run: Callable[[Symbolic], Formula], guide: Guide, eagerly: bool = False
+) -> tuple[Formula, list[str]]:
+    """The formula, and the signs along each path. `run` says what came out, as equations.
+
+    `eagerly` it splits on every comparison of the whole pass, whether its result is used or not.
+    """
     questions: dict[str, Term] = {}
     results: dict[str, Formula] = {}
     pending = [""]
     while pending:
         walk = _Walk(pending.pop(), guide)
-        result = run(Symbolic(walk.sign_of))
+        result = run(Symbolic(walk.sign_of, not eagerly))
         results[walk.signs] = result
         for length, question in enumerate(walk.asked):
             if questions.setdefault(walk.signs[:length], question) != question:

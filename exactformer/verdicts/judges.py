@@ -6,7 +6,7 @@ from functools import cmp_to_key
 from itertools import pairwise
 from typing import Any, Generic, TypeVar
 
-from exactformer.claims.conditions import Condition, equal
+from exactformer.claims.conditions import Condition, differ, equal
 from exactformer.claims.instance import Observation
 from exactformer.claims.statements import Statement
 from exactformer.engine.run import NoAnswer
@@ -121,7 +121,7 @@ class DistinctJudge(Judge[Tag]):
         return None
 
     def agrees(self, tag: Tag, observation: Sequence[Any]) -> bool:
-        return equal(tuple(value for value, case, _ in self._seen if case == tag), (*observation,))
+        return not differ([value for value, case, _ in self._seen if case == tag], observation)
 
     def finish(self) -> Failure[Tag] | None:
         require_one_kind(self._kinds)

@@ -8,14 +8,12 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 from flint import fmpq
 
 from exactformer.arithmetic.base import Arithmetic
-from exactformer.budget import current_budget, spending
-from exactformer.claims.conditions import Condition
+from exactformer.claims.conditions import Condition, differ
 from exactformer.claims.domains import as_domain
 from exactformer.claims.instance import Case, Instance
 from exactformer.claims.slips.memory import Snapshot, widen
@@ -23,7 +21,7 @@ from exactformer.doubts import gathering
 from exactformer.engine.inputs import snapshot
 from exactformer.engine.run import NoAnswer, Run
 from exactformer.errors import InputError, Undecided, brief
-from exactformer.reals.real import Real, fraction_hash, try_compare
+from exactformer.reals.real import fraction_hash
 from exactformer.values import copied, plain
 from exactformer.verdicts.evidence import Passed
 from exactformer.verdicts.plain_pass import replaying
@@ -32,7 +30,6 @@ MAX_CASES = 1024
 """So many are stated again if there is a sign that it could matter, and otherwise one is."""
 SECONDS = 1
 """That may take as long as the check has taken, and this much more."""
-BITS = 256
 
 
 def require_repeatable(
@@ -97,13 +94,13 @@ class _Repeats:
         with _hashing(self._spy):
             usual = self._stated(case, runs)
         miscounted = count is not None and isinstance(usual, tuple) and len(usual[1]) != count
-        if miscounted or _differ(usual, self._afresh(case, runs)):
+        if miscounted or differ(usual, self._afresh(case, runs)):
             keeps = f"keep state in {', '.join(self.changed)}" if self.changed else "vary"
             raise InputError(
                 f"the claim states something else when it is given {brief(dict(case))} again: "
                 f"its functions {keeps}, but must depend on their arguments alone"
             )
-        if self.fixed_width and _differ(usual, self._in_wide_integers(case, runs)):
+        if self.fixed_width and differ(usual, self._in_wide_integers(case, runs)):
             raise InputError(
                 f"at {brief(dict(case))} NumPy's integers wrap round, in "
                 f"{', '.join(self.fixed_width)}; use Python's, by .tolist()"
@@ -125,7 +122,7 @@ class _Repeats:
         with _hashing(lambda x: hash(sympy.Rational(int(x.p), int(x.q)))):
             theirs = self._afresh(case, runs)
         with _hashing(lambda x: hash(str(x))):
-            return _differ(theirs, self._afresh(case, runs))
+            return differ(theirs, self._afresh(case, runs))
 
     def _afresh(self, case: Case, runs: Sequence[Run]) -> Any:
         self.memory.restore()
@@ -167,17 +164,3 @@ def _hashing(function: Callable[[fmpq], int]) -> Iterator[None]:
         yield
     finally:
         fraction_hash.reset(token)
-
-
-def _differ(one: Any, other: Any) -> bool:
-    """Only if they are sure to."""
-    if one is None or other is None:
-        return False
-    if isinstance(one, list | tuple) and isinstance(other, list | tuple):
-        return len(one) != len(other) or any(map(_differ, one, other))
-    if isinstance(one, Real) and isinstance(other, Real):
-        with spending(replace(current_budget(), bits=BITS)):
-            return bool(try_compare(one, other))
-    if isinstance(one, frozenset) and isinstance(other, frozenset):
-        return sorted(map(repr, one)) != sorted(map(repr, other))
-    return bool(one != other)

@@ -10,9 +10,9 @@ from exactformer.certificates.language import TRUE, Formula, Term, names, nodes
 from exactformer.certificates.text import term_text
 from exactformer.certificates.values import Point, value
 from exactformer.claims.theorems import Theorem, require_well_formed
-from exactformer.engine.forward import forward
+from exactformer.engine.batches import Runs
 from exactformer.engine.inputs import Input, as_input, embed
-from exactformer.engine.run import NoAnswer, Run
+from exactformer.engine.run import NoAnswer
 from exactformer.errors import InputError, Undecided, brief
 from exactformer.model.model import Model
 from exactformer.reals.real import Real
@@ -59,10 +59,10 @@ class SymbolicNetwork:
             with suppress(Undecided, RecursionError):
                 self.run(lambda signs, conditions, term: ">")
 
-    def run(self, guide: Guide) -> tuple[Formula, list[str]]:
+    def run(self, guide: Guide, eagerly: bool = False) -> tuple[Formula, list[str]]:
         """What the network computes, as a formula, and the paths that it was followed along."""
         with reading_symbols(self._unknown):
-            formula, paths = all_paths(self._equations, guide)
+            formula, paths = all_paths(self._equations, guide, eagerly)
         # Were a result also an input, its equation would quietly narrow down the inputs.
         inputs = names(("and", self.theorem.given, *self.unknowns, self.theorem.small or "0"))
         if both := sorted(inputs & self.read.keys()):
@@ -139,7 +139,7 @@ def _results(
 ) -> dict[str, Real]:
     from exactformer.symbolic.translate import require_distinct_names, symbols_in, term_of
 
-    runs = [Run(forward(x, embed(x, [input]), arithmetic, plain=True), 0) for x in models]
+    runs = [Runs(x, embed(x, [input]), arithmetic, plain=True)[0] for x in models]
     reads: Callable[..., Any] = theorem.reads or dict
     try:
         read = reads(*runs)

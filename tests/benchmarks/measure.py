@@ -1,5 +1,6 @@
 """Timing, and the rows of the table."""
 
+import tracemalloc
 from time import process_time
 
 
@@ -23,6 +24,27 @@ def faster(work, baseline, ours, theirs, target):
     ratio = theirs / ours
     verdict = f"{target}× faster" + ("" if ratio >= target else ", missed")
     return _row(work, baseline, _time(ours), _time(theirs), f"{ratio:.0f}× faster", verdict)
+
+
+def growth(work, n, short, long):
+    """The time and the peak memory of `long`, which has ten times the rows of `short`."""
+    # Equally long timings: the best of some short ones would be one that no full collection hit.
+    usual, _ = timed(lambda: [short() for _ in range(10)], 5)
+    work, baseline = f"{work}, n={10 * n:,}", f"n={n:,}"
+    yield within(f"{work}: time", baseline, timed(long, 5)[0], usual / 10, 12)
+    yield within(f"{work}: peak heap", baseline, _heap(long), _heap(short), 12, _megabytes)
+
+
+def _heap(work):
+    tracemalloc.start()
+    work()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak
+
+
+def _megabytes(size):
+    return f"{size / 1e6:.1f} MB"
 
 
 def _time(seconds):

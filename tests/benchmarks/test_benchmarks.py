@@ -2,15 +2,28 @@
 
 import pytest
 
-from tests.benchmarks import bigbird, dense, lookup, star, tracr
+from tests.benchmarks import bigbird, dense, last_row, lookup, star, tracr, trained
+from tests.encoders import Shape
 
 
 @pytest.mark.parametrize(
     ("module", "sizes", "count"),
-    [(lookup, (3, 20), 3), (bigbird, (3, 4), 2), (dense, (16,), 4), (star, (10,), 2)],
+    [
+        (lookup, (3, 20), 3),
+        (bigbird, (3, 4), 2),
+        (dense, (16,), 4),
+        (star, (10,), 2),
+        (last_row, (9, 9), 4),
+    ],
 )
 def test_a_small_benchmark_runs(module, sizes, count):
     assert [row.count("|") for row in module.rows(*sizes)] == [7] * count
+
+
+def test_the_labels_of_a_dense_encoder_are_those_of_pytorch():
+    pytest.importorskip("torch")
+    shapes = [Shape(width=8, length=4, activation="gelu")]
+    assert [row.count("|") for row in trained.rows(shapes, 64)] == [7] * 3
 
 
 @pytest.mark.usefixtures("shared")

@@ -78,8 +78,8 @@ def test_identical_keys_tie_even_if_they_are_transcendental(arithmetic):
 
 
 def test_a_tie_that_cannot_be_proved_is_undecided():
-    with pytest.raises(xf.Undecided, match="raise --max-bits"):
-        attend(["exp(1)^2", "exp(2)"], [0, 1], "leftmost-hardmax")
+    with pytest.raises(xf.Undecided, match="too close for exact"):
+        attend(["cos(1)^2 + sin(1)^2", "1"], [0, 1], "leftmost-hardmax")
 
 
 def test_softmax_of_equal_scores_is_the_exact_mean():

@@ -170,7 +170,7 @@ def test_a_gate_that_reads_the_key_is_no_lookup():
         ask=lambda t: ("ask", t),
     )
     claim = xf.Proof("p").claim(model, name="c")(lambda: statement)
-    assert "does not cover gate" in xf.check(claim).reason
+    assert "does not cover the gate" in xf.check(claim).reason
     assert xf.check(claim, budget=xf.Budget(inputs=10**7)).verdict == "refuted"
 
 

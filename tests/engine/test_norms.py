@@ -45,7 +45,7 @@ def test_a_vector_whose_squares_underflow_is_not_taken_for_zero():
 
 @pytest.mark.parametrize("arithmetic", ["exact", "ball:64"])
 def test_a_vector_that_may_be_zero_leaves_the_run_undecided(arithmetic):
-    hidden_zero = "exp(1)*exp(1) - exp(2)"
+    hidden_zero = "cos(1)^2 + sin(1)^2 - 1"
     with pytest.raises(Undecided, match="variance"):
         xf.run(normed(1, kind="rms", epsilon=0), [[hidden_zero]], arithmetic=arithmetic)
 
@@ -73,7 +73,10 @@ def test_two_gelus_make_the_identity_exactly(activation):
 
 def test_an_arithmetic_without_roots_refuses_a_norm_by_name():
     class Rootless(Exact):
-        name, sqrt = "rootless", Arithmetic.sqrt
+        name = "rootless"
+
+        def _apply(self, operation, *arrays):
+            return (Arithmetic if operation == "sqrt" else Exact)._apply(self, operation, *arrays)
 
     model = normed(1, kind="rms", epsilon=0)
     with pytest.raises(InputError, match="'norm': the arithmetic rootless has no square root"):

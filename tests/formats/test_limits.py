@@ -167,4 +167,4 @@ def test_an_input_that_is_too_long_is_refused(length, pattern, what):
     x, _ = net.coords(x=1, y=1)
     net.embed({token: {} for token in range(2 * 10**4)})
     net.attend("a", query=x, key=x, add={x: x}, scoring="softmax", pattern=pattern)
-    assert refusal(xf.run, net, range(length)).endswith(what)
+    assert refusal(lambda: list(xf.run(net, range(length)).output.rows)).endswith(what)

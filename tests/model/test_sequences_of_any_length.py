@@ -10,8 +10,6 @@ import exactformer as xf
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.checking.kinds import decide
 from exactformer.claims.instance import Instance
-from exactformer.engine.forward import forward
-from exactformer.engine.inputs import embed
 from exactformer.errors import InputError
 from exactformer.report.passes import describe_pass
 from exactformer.verdicts.plan import Plan
@@ -56,7 +54,7 @@ def test_the_bos_is_row_zero_of_states_and_has_no_label():
     assert run.input["vote"] == [0, 1, 1, -1]
     assert run.labels == ["accept"] * 3
     assert run.logits == [(Fraction(1, 4), 0)] * 3
-    document = describe_pass(forward(model, embed(model, [[1, 1, 0]]), EXACT), with_trace=True)
+    document = describe_pass(xf.run(model, [1, 1, 0]), with_trace=True)
     assert (len(document["output"]), len(document["decoded"])) == (4, 3)
 
 

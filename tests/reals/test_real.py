@@ -136,7 +136,9 @@ def test_near_misses_are_told_apart(smaller, larger):
 
 
 @pytest.mark.parametrize("order", ORDERS)
-@pytest.mark.parametrize(("left", "right"), [("exp(1)^2", "exp(2)"), ("cos(1)^2 + sin(1)^2", "1")])
+@pytest.mark.parametrize(
+    ("left", "right"), [("2*sin(1)*cos(1)", "sin(2)"), ("cos(1)^2 + sin(1)^2", "1")]
+)
 def test_true_but_unprovable_equalities_are_undecided(order, left, right):
     with spending(xf.Budget(bits=256)), pytest.raises(xf.Undecided, match="256 bits"):
         order(Real(left), Real(right))

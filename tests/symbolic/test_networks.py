@@ -40,7 +40,7 @@ RIGHT = Eq(out, Max(x, y) + Abs(x))
 def test_hardmax_and_relu_become_cases():
     result = xf.check(claim_of(given=w > 0, shows=RIGHT))
     assert (result.verdict, result.depths) == ("proved", [2])
-    assert len(result.certificate.paths) == 13  # The orders of x, y and 0, ties included.
+    assert len(result.certificate.paths) == 9  # The order of x and y, and the sign of x: not of y.
 
 
 def test_a_tie_at_the_edge_of_the_assumptions_refutes():

@@ -8,10 +8,12 @@ It can only land on one, and then the sign of its error says to which side the e
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from math import inf, log2, nan
+from typing import Any
 
 import numpy as np
 
-from exactformer.arithmetic.base import Arithmetic, Array, OutOfRange
+from exactformer.arithmetic.base import Arithmetic, Array, OutOfRange, Value
+from exactformer.arithmetic.floatballs import FLOAT_BALLS
 from exactformer.arithmetic.hardware import HardwareFloats
 from exactformer.arithmetic.rounded import errorfree, grids
 from exactformer.arithmetic.rounded.formats import FLOAT32, FLOAT64
@@ -27,6 +29,7 @@ SAFE = 2.0**400
 """Constants and factors lie within 1/SAFE and SAFE. So every number is a multiple of 2^−906, and
 no result and no error term comes near float64's subnormals."""
 CEILING = 2.0**900
+FEW = 64
 BLOCK = 1 << 15
 """Rounding makes several passes over an array, so it takes pieces that stay in the cache."""
 
@@ -67,7 +70,7 @@ class Carried(HardwareFloats, RoundedArithmetic):
         self._limit = float(format.largest or (CEILING if format.precision else fixed_limit))
 
     @cached_property
-    def _reference(self) -> Mpfr:
+    def reference(self) -> Mpfr:
         return Mpfr(self.rounding)
 
     def array(self, numbers: Sequence[Real]) -> Array:
@@ -76,10 +79,24 @@ class Carried(HardwareFloats, RoundedArithmetic):
         nearest[doubtful] = 0
         result = _blockwise(lambda x, signs: self._rounded(x, lambda: signs), nearest, signs)
         if doubtful.size:
-            result[doubtful] = self._carry(
-                self._reference.array([numbers[i] for i in doubtful.tolist()])
+            result[doubtful] = self.carry(
+                self.reference.array([numbers[i] for i in doubtful.tolist()])
             )
         return result
+
+    def value(self, element: Any) -> Value:
+        return (
+            super().value(element) if isinstance(element, float) else self.reference.value(element)
+        )
+
+    def locally(
+        self, compute: Callable[..., tuple[Array, Array]], *arrays: Array
+    ) -> tuple[Array, Array]:
+        try:
+            return compute(self, *arrays)
+        except OutOfRange:
+            shown, result = compute(self.reference, *map(_uncarried, arrays))
+            return shown, self.carry(result.ravel()).reshape(result.shape)
 
     def round(self, x: Array) -> Array:
         self._require_safe(x)
@@ -119,9 +136,18 @@ class Carried(HardwareFloats, RoundedArithmetic):
         return _blockwise(block, x, y)
 
     def _apply(self, operation: str, *arrays: Array) -> Array:
-        # NumPy's functions are not correctly rounded, and state no bound on their error.
+        """exp, sqrt, erf or tanh. Rounding is monotone, so if the ends of a float ball around the
+        result round alike, that is the answer. The rest is left to the reference."""
         distinct, places = np.unique(arrays[0], return_inverse=True)
-        values = self._carry(self._reference._apply(operation, from_floats(distinct)))
+        values, known = np.zeros_like(distinct), np.zeros(len(distinct), dtype=bool)
+        if not self._native and len(distinct) > FEW:
+            with np.errstate(all="ignore"):
+                ball = getattr(FLOAT_BALLS, operation)(distinct + 0j)
+                low, high = (ball.real + 2 * side * ball.imag for side in (-1, 1))
+                usable = _is_safe(low) & _is_safe(high) & (np.abs(high) < self._limit / 2)
+                values, upper = (self.round(np.where(usable, x, 0)) for x in (low, high))
+            known = usable & (values == upper)
+        values[~known] = self.carry(self.reference._apply(operation, from_floats(distinct[~known])))
         result: Array = values[places].reshape(np.shape(arrays[0]))
         return result
 
@@ -160,7 +186,7 @@ class Carried(HardwareFloats, RoundedArithmetic):
         ):
             raise OutOfRange
 
-    def _carry(self, elements: Array) -> Array:
+    def carry(self, elements: Array) -> Array:
         """Take over numbers from the reference."""
         floats = to_floats(elements)
         return self.round(floats)  # This changes nothing, but it tests the range.
@@ -178,6 +204,12 @@ def _blockwise(function: Callable[..., Array], *arrays: Array) -> Array:
         operands = [x[piece] if x.ndim == whole.ndim and len(x) > 1 else x for x in arrays]
         result[piece] = function(*operands)
     return result
+
+
+def _uncarried(x: Array) -> Array:
+    distinct, places = np.unique(x, return_inverse=True)
+    elements: Array = from_floats(distinct)[places].reshape(x.shape)
+    return elements
 
 
 def _is_safe(x: Array) -> Array:

@@ -7,8 +7,12 @@ import numpy as np
 
 from exactformer.arithmetic.base import Array, Indices, Mask, OutOfRange
 from exactformer.arithmetic.floatballs import FLOAT_BALLS, ball, matrix_product, sum_error
+from exactformer.engine.forward import Trace, forward_in
+from exactformer.engine.inputs import Batch
 from exactformer.engine.linear import Algebra, require_room
+from exactformer.fast_paths import take
 from exactformer.model.layers import Affine
+from exactformer.model.model import Model
 from exactformer.reals.real import Real
 
 MAX_WEIGHTS = 1 << 22
@@ -30,6 +34,8 @@ _MATRICES: WeakKeyDictionary[Affine, _Matrix] = WeakKeyDictionary()
 
 
 class FloatAlgebra(Algebra):
+    sees_ties = False
+
     def __init__(self) -> None:
         super().__init__(FLOAT_BALLS, order="F")
 
@@ -67,13 +73,29 @@ class FloatAlgebra(Algebra):
         return matrix_product(weights[..., None, :], vectors)[..., 0, :]
 
 
-def _matrix(mapping: Affine) -> _Matrix:
+def float_forward(
+    model: Model, batch: Batch, only_row: int | None, *, forgetful: bool = False
+) -> Trace:
+    algebra = FloatAlgebra()
+    with np.errstate(all="ignore"):
+        trace = forward_in(algebra, model, batch.state(algebra), only_row, forgetful=forgetful)
+    take("float64-filter")
+    return trace
+
+
+def float_weights(mapping: Affine) -> Array:
+    """As float balls, with a row for each output and a column for each input that is read."""
     if mapping.outputs * len(mapping.reads) > MAX_WEIGHTS:
         raise OutOfRange
     weights = np.zeros((mapping.outputs, len(mapping.reads)), dtype=np.complex128)
     for place, source in enumerate(mapping.reads):
         row = mapping.weight[source]
         weights[list(row), place] = FLOAT_BALLS.array(list(row.values()))
+    return weights
+
+
+def _matrix(mapping: Affine) -> _Matrix:
+    weights = float_weights(mapping)
     # A product with a zero weight is exact, and so is adding it.
     error = sum_error(int(np.count_nonzero(weights, axis=1).max()))
     sizes, radii = np.abs(weights.real), weights.imag

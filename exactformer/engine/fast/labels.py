@@ -12,9 +12,11 @@ from exactformer.arithmetic.floatballs import FLOAT_BALLS
 from exactformer.arithmetic.remembering import Remembering
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.budget import Budget, current_budget
-from exactformer.engine.fast.float_filter import FloatAlgebra
+from exactformer.engine.fast.cost import is_costly, is_trained
+from exactformer.engine.fast.float_filter import float_forward
 from exactformer.engine.fast.premises import FAST
 from exactformer.engine.fast.pruning import pruned
+from exactformer.engine.fast.row_bounds import ROW_BOUNDS, row_bounds_forward
 from exactformer.engine.fast.traces import quick_forward
 from exactformer.engine.forward import Trace, batch_size, forward_in
 from exactformer.engine.inputs import Batch
@@ -46,7 +48,7 @@ def labels_of(
     labels = Labels(np.full(shape, NO_LABEL), np.full(shape, np.nan, dtype=np.complex128))
     first = model.first_input_row if only_row is None else 0  # The BOS has no label.
     unsettled = np.arange(len(batch))
-    for numbers, run in _passes(model, arithmetic, only_row):
+    for numbers, run in _passes(model, batch.length, arithmetic, only_row):
         size = batch_size(model, batch.length, numbers, shape[1])
         for start in range(0, len(unsettled), size):
             span = slice(start, start + size)
@@ -66,7 +68,7 @@ def labels_of(
 
 
 def _passes(
-    model: Model, arithmetic: Arithmetic, only_row: int | None
+    model: Model, length: int, arithmetic: Arithmetic, only_row: int | None
 ) -> Iterator[tuple[Arithmetic, Callable[[Batch], Trace]]]:
     if arithmetic is EXACT and FAST.covers(model):
         # A hardmax only moves numbers, so that there may be few. And it ties, which floats miss.
@@ -74,7 +76,14 @@ def _passes(
             table = _table_for(model, current_budget(), get_ident())
             yield table.arithmetic, partial(_in_table, table, model, only_row)
         if floats_are_ieee():
-            yield FLOAT_BALLS, partial(_in_floats, pruned(model), only_row)
+            if is_trained(model) and ROW_BOUNDS.covers(model):
+                yield FLOAT_BALLS, partial(row_bounds_forward, model, only_row=only_row)
+            yield (
+                FLOAT_BALLS,
+                partial(float_forward, pruned(model), only_row=only_row, forgetful=True),
+            )
+    if arithmetic is EXACT and is_costly(model, length):
+        return  # What floats leave open is for each run to settle by itself.
     yield arithmetic, lambda batch: quick_forward(model, batch, arithmetic, only_row)
 
 
@@ -87,14 +96,6 @@ def _table_for(model: Model, budget: Budget, thread: int) -> Algebra:
 def _in_table(table: Algebra, model: Model, only_row: int | None, batch: Batch) -> Trace:
     trace = forward_in(table, model, batch.state(table), only_row, forgetful=True)
     take("value-table")
-    return trace
-
-
-def _in_floats(model: Model, only_row: int | None, batch: Batch) -> Trace:
-    algebra = FloatAlgebra()
-    with np.errstate(all="ignore"):
-        trace = forward_in(algebra, model, batch.state(algebra), only_row, forgetful=True)
-    take("float64-filter")
     return trace
 
 

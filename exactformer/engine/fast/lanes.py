@@ -98,22 +98,22 @@ def _line(lanes: Lanes, elements: Array, row: int) -> Sequence[Real | Vector]:
 class _LaneRun(Run):
     def __init__(self, shared: _Shared, lane: int) -> None:
         self._trace, self._index, self._shared, self._lane = shared.trace, 0, shared, lane
-        self._model, self._length = shared.trace.model, len(shared.trace.steps[0].rows)
+        self._model, self._length = shared.trace.model, shared.trace.length
 
     def _value(self, element: Any) -> Real:
         return self._shared.lanes.value_in(element, self._lane)
 
-    def _reader(self, step: Step, form: Affine) -> Callable[[int], Real | Vector]:
+    def _reader(self, depth: int, form: Affine) -> Callable[[int], Real | Vector]:
         place = self._lane % LANES_READ_AT_ONCE
         try:
-            lines = self._shared.lines(step, form, self._lane - place)
+            lines = self._shared.lines(self._trace.steps[depth], form, self._lane - place)
         except OutOfRange:  # The form has an irrational weight.
-            return super()._reader(step, form)
+            return super()._reader(depth, form)
 
         def read(row: int) -> Real | Vector:
             try:
                 return lines(row)[place]
             except OutOfRange:  # The numbers are huge.
-                return self._form(step, form, row)
+                return self._form(depth, form, row)
 
         return read

@@ -7,11 +7,12 @@ from operator import add, mul, sub, truediv
 import gmpy2
 import numpy as np
 import pytest
+from flint import arb, arb_series
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import exactformer as xf
-from exactformer.arithmetic import exponential
+from exactformer.arithmetic import exponential, sigmoids
 from exactformer.arithmetic.base import UNKNOWN
 from exactformer.arithmetic.floatballs import FLOAT_BALLS, FLOOR, matrix_product
 from exactformer.engine.fast.float_filter import FloatAlgebra
@@ -79,6 +80,7 @@ def test_the_functions(drawn):
     x, a = np.array([drawn[0]]), drawn[1]
     assert holds(FLOAT_BALLS.relu(x)[0], max(a, 0))
     assert holds(FLOAT_BALLS.tanh(x)[0], *by_mpfr(gmpy2.tanh, a))
+    assert holds(FLOAT_BALLS.erf(x)[0], *by_mpfr(gmpy2.erf, a))
     if a >= 0:
         assert holds(FLOAT_BALLS.sqrt(x)[0], *by_mpfr(gmpy2.sqrt, a))
     if a < 1000:
@@ -90,7 +92,7 @@ def test_the_functions(drawn):
 def test_ordinary_operands_give_narrow_balls():
     x, y = FLOAT_BALLS.array([xf.Real("2/3"), xf.Real("sqrt(2)")])[:, None]
     results = [getattr(FLOAT_BALLS, name)(x, y) for name in ("add", "multiply", "divide")]
-    results += [getattr(FLOAT_BALLS, name)(x) for name in ("exp", "sqrt", "tanh", "relu")]
+    results += [getattr(FLOAT_BALLS, name)(x) for name in ("exp", "sqrt", "tanh", "erf", "relu")]
     assert all(0 < ball.imag < 2.0**-44 for (ball,) in results)
 
 
@@ -103,6 +105,24 @@ def test_exp_keeps_its_stated_error_at_every_entry_of_its_tables():
     with gmpy2.context(precision=200):
         errors = [abs(y / gmpy2.exp(t) - 1) for t, y in zip(x, exponential.exp(x), strict=True)]
     assert 0 < max(errors) <= exponential.RELATIVE_ERROR
+
+
+@pytest.mark.parametrize("name", ["erf", "tanh"])
+def test_a_sigmoid_keeps_its_stated_error_at_every_entry_of_its_table(name):
+    limit, steps = sigmoids.LIMITS[name], sigmoids.STEPS
+    cuts = (np.arange(-limit * steps - 2, limit * steps + 2) + 0.5) / steps
+    x = np.concatenate([cuts, np.nextafter(cuts, 0), [0, 5e-324, 1e300, -inf]])
+    with gmpy2.context(precision=200):
+        found = zip(x, sigmoids.evaluate(name, x), strict=True)
+        errors = [abs(y - getattr(gmpy2, name)(t)) for t, y in found]
+    assert 0 < max(errors) <= sigmoids.ABSOLUTE_ERROR / 2
+
+
+def test_the_sixth_derivatives_of_the_sigmoids_are_below_72():
+    for i in range(21 * 2048):
+        x = arb_series([arb(i / 2048, 1 / 4096), 1], prec=7)
+        assert abs(720 * x.erf()[6]) < 72
+        assert abs(720 * (2 / ((-2 * x).exp() + 1))[6]) < 72
 
 
 @pytest.mark.parametrize("text", ["1/3", "2^53+1", "2^-1080", "-2^1023*3/2", "2^2000", "0"])
