@@ -18,7 +18,7 @@ class Shape:
 
     def __str__(self):
         name = {"relu": "ReLU", "gelu": "GELU"}[self.activation]
-        return f"{self.layers} layers, width {self.width}, length {self.length}, {name}"
+        return f"depth {self.layers}, width {self.width}, length {self.length}, {name}"
 
 
 def encoder(shape, path):
@@ -39,7 +39,7 @@ def encoder(shape, path):
     document = json.loads(path.read_text()) | {
         "embedding": {"tokens": [{"token": i, "vector": x} for i, x in enumerate(tokens.tolist())]},
         "positions": positions.tolist(),
-        "readout": {"weight": readout.tolist(), "labels": list(range(TOKENS))},
+        "readout": {"weight": readout.tolist(), "labels": list(range(TOKENS)), "ties": "first"},
     }
     path.write_text(json.dumps(document))
     module.double()

@@ -59,7 +59,12 @@ class FloatBalls(Arithmetic):
     divides_last = True
 
     def array(self, numbers: Sequence[Real]) -> Array:
-        return np.array(_ENCLOSED.of(numbers), dtype=np.complex128)
+        rationals = list(map(plain_rational, numbers))
+        if any(x is None or x.height_bits() > 1000 for x in rationals):
+            return np.array(_ENCLOSED.of(numbers), dtype=np.complex128)
+        # Python rounds a quotient of integers correctly.
+        midpoints = np.array([int(x.p) / int(x.q) for x in rationals if x is not None])
+        return ball(midpoints, np.zeros_like(midpoints))
 
     def value(self, element: Any) -> Value:
         return from_ball(arb(element.real, element.imag))
@@ -111,9 +116,6 @@ class FloatBalls(Arithmetic):
 
 
 def _enclosed(x: Real) -> complex:
-    if (value := plain_rational(x)) is not None and value.height_bits() < 1000:
-        midpoint = int(value.p) / int(value.q)  # Python rounds this correctly.
-        return complex(midpoint, abs(midpoint) * U + FLOOR)
     exact = enclose(x, 128)
     midpoint = float(exact.mid())
     radius = float((exact - arb(midpoint)).abs_upper())

@@ -93,6 +93,8 @@ class Runs(Passes):
         labelled = model.readout is not None and model.readout.labels is not None
         self._filtered = fast and labelled and FAST.covers(model)
         self._labels: dict[int | None, tuple[Labels, list[list[int]]]] = {}
+        self._close: set[int] = set()
+        """The inputs of which floats have left a label open."""
         self._rows_read: set[int | None] = set()
         self._traces: dict[Hashable, tuple[range, Trace | None]] = {}
         self._one_by_one = self._is_costly
@@ -136,7 +138,8 @@ class Runs(Passes):
             return
         passes = [row_bounds_forward] if output_only and ROW_BOUNDS.covers(self.model) else []
         row = self._singled_out(row)
-        for each in [] if self._plain or not floats_are_ieee() else [*passes, float_forward]:
+        in_vain = self._plain or not floats_are_ieee() or (output_only and place in self._close)
+        for each in [] if in_vain else [*passes, float_forward]:
             run, size = None, self._size(FLOAT_BALLS, row)
             with suppress(Undecided):
                 run = self._run(each, place, size, row, partial(each, self.model))
@@ -161,7 +164,10 @@ class Runs(Passes):
         chosen = self.labels(row if alone else None)[1][place][0 if alone else row]
         assert self.model.readout is not None
         assert self.model.readout.labels is not None
-        return None if chosen == NO_LABEL else self.model.readout.labels[chosen]
+        if chosen != NO_LABEL:
+            return self.model.readout.labels[chosen]
+        self._close.add(place)
+        return None
 
     def labels(self, row: int | None) -> tuple[Labels, list[list[int]]]:
         if row not in self._labels:

@@ -30,7 +30,8 @@ def as_input(model: Model, given: Any) -> Input:
         raise InputError(f"an input is a non-empty list of {wanted}, not {brief(given)}")
     _require_length(model, model.first_input_row + len(given[: MAX_NUMBERS + 1]))
     if model.embedding:
-        return [as_token(token) for token in unpacked(given)]
+        tokens = unpacked(given)
+        return list(tokens if set(map(type, tokens)) <= {int, str} else map(as_token, tokens))
     rows = []
     for index, row in enumerate(given):
         with located(f"row {index}"):

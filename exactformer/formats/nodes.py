@@ -1,15 +1,18 @@
 """Parts of a JSON document that know their place, and the limits on what one document may cost."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Any, TypeVar
 
 import numpy as np
+from flint import fmpq
 
 from exactformer.errors import InputError, brief, unknown
 from exactformer.formats.files import Numeral
 from exactformer.model.layers import Vector
-from exactformer.reals.real import Real, binary_value, terms_of, value_at
+from exactformer.reals.real import Real, binary_value, from_rational, terms_of, value_at
 from exactformer.reals.syntax import Formula
 from exactformer.reals.terms import size
 from exactformer.reals.work import Meter
@@ -18,6 +21,7 @@ MAX_SIDE = 1 << 20
 MAX_TOTAL_SIDES = 1 << 24
 MAX_TOTAL_BITS = 1 << 32
 T = TypeVar("T")
+_SHORT_RATIONAL = re.compile(r"-?\d{1,40}(/[1-9]\d{0,60}|(\.\d{1,40})?(e-?\d\d?)?)", re.ASCII)
 _KINDS = {
     dict: "an object",
     list: "a list",
@@ -44,17 +48,19 @@ class Ledger:
         if type(written) not in (str, int):
             return Real(written)
         if written not in self.numbers:
-            number = (
-                value_at(Formula(written), self.meter)
-                if isinstance(written, str)
-                else Real(written)
-            )
+            number = self._parsed(written) if isinstance(written, str) else Real(written)
             self.numbers[written], self.bits = number, self.bits + size(terms_of(number))
             if self.bits > MAX_TOTAL_BITS:
                 raise InputError(
                     f"the file's numbers have more than {MAX_TOTAL_BITS:,} bits in all"
                 )
         return self.numbers[written]
+
+    def _parsed(self, text: str) -> Real:
+        """Trained weights are many, and all of a form that needs no parser."""
+        if _SHORT_RATIONAL.fullmatch(text):
+            return from_rational(fmpq(*Fraction(text).as_integer_ratio()))
+        return value_at(Formula(text), self.meter)
 
     def reserve(self, sides: int) -> None:
         """Count the rows and columns of a matrix that is not written out."""

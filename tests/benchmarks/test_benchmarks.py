@@ -23,7 +23,7 @@ def test_a_small_benchmark_runs(module, sizes, count):
 def test_the_labels_of_a_dense_encoder_are_those_of_pytorch():
     pytest.importorskip("torch")
     shapes = [Shape(width=8, length=4, activation="gelu")]
-    assert [row.count("|") for row in trained.rows(shapes, 64)] == [7] * 3
+    assert [row.count("|") for row in trained.rows(shapes, 64)] == [7] * 4
 
 
 @pytest.mark.usefixtures("shared")

@@ -47,7 +47,7 @@ def diagnosis(shape, count, path):
     with patch("exactformer.checking.check._departure", return_value=None):
         alone, plain = timed(lambda: xf.check(claim, arithmetic="bfloat16"), 1)
     assert result.departure
-    assert result.verdict == plain.verdict
+    assert result.verdict == plain.verdict == "verified"
     return within(f"{count:,} labels in bfloat16: {shape}", "The sweep alone", ours, alone, 1.5)
 
 
@@ -64,7 +64,9 @@ def products(shape):
 def one_run(shape, path):
     logits, inputs = encoder(shape, path), first_inputs(shape, 1)
     models = [xf.load(path) for _ in range(3)]
-    ours, label = timed(lambda: xf.run(models.pop(), inputs[0]).label)
+    model = models[0]
+    first, _ = timed(lambda: xf.run(models.pop(), inputs[0]).label)
+    later, label = timed(lambda: xf.run(model, inputs[0]).label, 7)
     assert label == logits(inputs).argmax().item()
 
     def matrix(rows, columns):
@@ -72,9 +74,10 @@ def one_run(shape, path):
 
     with ctx.workprec(128):
         pairs = [(matrix(a, b) / 3, matrix(b, c)) for a, b, c in products(shape)]
-        theirs, _ = timed(lambda: [x * y for x, y in pairs])
-    work = f"A model's first `xf.run`, for the label: {shape}"
-    return within(work, "Its products in `arb_mat`", ours, theirs, 5)
+        theirs, _ = timed(lambda: [x * y for x, y in pairs], 7)
+    baseline = "Its products in `arb_mat`"
+    yield within(f"One `xf.run`, for the label: {shape}", baseline, later, theirs, 5)
+    yield within("The same, as the model's first run", baseline, first, theirs, 5)
 
 
 def rows(shapes=SHAPES, count=16_384):
@@ -82,4 +85,5 @@ def rows(shapes=SHAPES, count=16_384):
         path = Path(folder, "model.json")
         yield from (labels(shape, count, path) for shape in shapes)
         yield from (diagnosis(shape, count * 5 // 8, path) for shape in shapes[:2])
-        yield from (one_run(shape, path) for shape in shapes[:2])
+        for shape in shapes[:2]:
+            yield from one_run(shape, path)

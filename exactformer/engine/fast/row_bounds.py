@@ -8,7 +8,7 @@ As in `floatballs`, all that is assumed is rounding to nearest, with sums in any
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from math import frexp, inf, pi, sqrt
+from math import frexp, hypot, inf, pi, sqrt
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -82,7 +82,12 @@ class _Rows:
 
 
 def _longest(values: Array) -> float:
-    return sqrt(np.einsum("...i,...i", values, values).max(initial=0))
+    return sqrt(_squares(values).max(initial=0))
+
+
+def _squares(values: Array) -> Array:
+    squares: Array = np.einsum("ij,ij->i", values, values)
+    return squares
 
 
 def _converted(rows: Sequence[Sequence[Real]]) -> _Rows:
@@ -181,8 +186,9 @@ def _attend(head: Attend, seen: _Rows, layout: _Layout) -> _Rows:
         _evaluate(f, {ROW: x})
         for f, x in ((head.query, asking), (head.key, seen), (head.value, seen))
     )
+    moments = np.column_stack([v.values, _squares(v.values), np.ones(len(v.values))])
     keys, values = (
-        x.reshape(-1, n, x.shape[-1]) if places is None else x[places] for x in (k.values, v.values)
+        x.reshape(-1, n, x.shape[-1]) if places is None else x[places] for x in (k.values, moments)
     )
     require_room(rows.shape[1] * n, "scores")
     scale = _converted(
@@ -202,12 +208,16 @@ def _attend(head: Attend, seen: _Rows, layout: _Layout) -> _Rows:
     # A term that is raised to e^−200 moves its weight by far less than u.
     powers = exponential.exp(np.fmax(scores - _along_rows(np.maximum, scores), -200))
     powers = powers if allowed is None else powers * allowed
-    results = powers @ values
-    results /= np.maximum(_along_rows(np.add, powers), 0.5)  # It is about 1 or more, or else 0.
-    # If each term is off by a factor of at most e^δ, the weights move by e^2δ − 1 < 2.01·δ in all.
-    weight_error = 2.01 * (score_error + 2 * exponential.RELATIVE_ERROR) + 3 * sum_error(n)
-    error = v.error + weight_error * v.length
-    return _Rows.of(results.reshape(-1, values.shape[-1]), error, v.length)
+    mixed = powers @ values
+    mixed /= np.maximum(
+        mixed[..., -1:], 0.5
+    )  # The sum of the powers is about 1 or more, or else 0.
+    results = mixed[..., :-2].reshape(-1, v.values.shape[-1])
+    variance = (mixed[..., -2].ravel() - _squares(results)).max() + 2.0**-20 * v.length**2
+    # Let each power be off by a factor of at most e^δ. By Cauchy–Schwarz, the weighted mean of the
+    # values then moves by at most e^δ·sinh(δ) < 1.01·δ times their standard deviation.
+    drift = 1.01 * (score_error + 2 * exponential.RELATIVE_ERROR) * sqrt(variance)
+    return _Rows.of(results, v.error + drift + 3 * sum_error(n) * v.length, v.length)
 
 
 def _along_rows(operation: np.ufunc, x: Array) -> Array:
@@ -236,6 +246,8 @@ def _computed(function: RowFunction, value: Callable[[RowFunction], _Rows]) -> _
     match function:
         case Linear(x, mapping):
             return _linear(value(x), mapping)
+        case Add() if terms := _linear_terms(function):
+            return _linear(_joined([value(term.x) for term in terms]), *(t.map for t in terms))
         case Add(x, y, columns):
             return _sum(value(x), value(y), columns)
         case Multiply(x, y):
@@ -245,6 +257,21 @@ def _computed(function: RowFunction, value: Callable[[RowFunction], _Rows]) -> _
         case Normalise(x, norm):
             return _normalised(value(x), norm)
     raise OutOfRange
+
+
+def _linear_terms(function: RowFunction) -> list[Linear]:
+    """If it is a sum of affine maps. As one map, that has a smaller norm than theirs add up to."""
+    match function:
+        case Linear():
+            return [function]
+        case Add(x, Linear() as last, None) if terms := _linear_terms(x):
+            return [*terms, last]
+    return []
+
+
+def _joined(parts: Sequence[_Rows]) -> _Rows:
+    error, length = hypot(*(x.error for x in parts)), hypot(*(x.length for x in parts))
+    return _Rows.of(np.hstack([x.values for x in parts]), error, length)
 
 
 def _sum(x: _Rows, y: _Rows, columns: list[int] | None = None) -> _Rows:
@@ -271,27 +298,32 @@ class _Matrix:
     """The error of the weights and of the products, for a row of length 1."""
 
 
-_MATRICES: WeakKeyDictionary[Affine, _Matrix] = WeakKeyDictionary()
+_MATRICES: WeakKeyDictionary[Affine, dict[tuple[Affine, ...], _Matrix]] = WeakKeyDictionary()
 
 
-def _linear(x: _Rows, mapping: Affine) -> _Rows:
-    if mapping not in _MATRICES:
-        _MATRICES[mapping] = _matrix(mapping)
-    matrix = _MATRICES[mapping]
+def _linear(x: _Rows, mapping: Affine, *others: Affine) -> _Rows:
+    """The sum of the maps, whose inputs stand side by side."""
+    made = _MATRICES.setdefault(mapping, {})
+    if others not in made:
+        made[others] = _matrix([mapping, *others])
+    matrix = made[others]
     products = x.values[:, matrix.reads] @ matrix.weights
     products += matrix.bias.values
     error = matrix.stretch * x.error + matrix.noise * (x.length + x.error) + matrix.bias.error
     return _Rows.of(products, error)
 
 
-def _matrix(mapping: Affine) -> _Matrix:
-    balls, reads = float_weights(mapping).T, mapping.reads
+def _matrix(maps: Sequence[Affine]) -> _Matrix:
+    balls = np.vstack([float_weights(each).T for each in maps])
+    is_read = np.array([bool(row) for each in maps for row in each.weight])
     weights = np.ascontiguousarray(balls.real)
     frobenius = _Rows.of(weights.reshape(1, -1), 0).length
-    noise = sum_error(len(reads)) * frobenius + SLACK * _longest(balls.imag.reshape(1, -1))
-    taken = slice(None) if len(reads) == mapping.inputs else np.array(reads, dtype=np.intp)
     return _Matrix(
-        taken, weights, _converted([mapping.bias]), _spectral_norm(weights, frobenius), noise
+        reads=slice(None) if is_read.all() else np.flatnonzero(is_read),
+        weights=weights,
+        bias=reduce(_sum, (_converted([each.bias]) for each in maps)),
+        stretch=_spectral_norm(weights, frobenius),
+        noise=sum_error(len(weights)) * frobenius + SLACK * _longest(balls.imag.reshape(1, -1)),
     )
 
 
@@ -343,7 +375,7 @@ def _normalised(x: _Rows, norm: Norm) -> _Rows:
         centred = centred - (centred @ np.ones((width, 1))) / width
         error += sum_error(width + 2) * x.length
     epsilon = _converted([[norm.epsilon]])
-    variances = np.einsum("ij,ij->i", centred, centred) / width + epsilon.values.item()
+    variances = _squares(centred) / width + epsilon.values.item()
     # The map's slope at a row is at most 1/root, and the root moves by at most error/√width.
     least = variances.min() / SLACK - epsilon.error
     root = sqrt(max(least, 0)) / SLACK - error / sqrt(width)
