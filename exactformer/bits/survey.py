@@ -14,7 +14,7 @@ from exactformer.arithmetic.scalar import Tabulated
 from exactformer.claims.conditions import eq
 from exactformer.claims.instance import Instance
 from exactformer.claims.statements import forall
-from exactformer.engine.fast.balls import ball_forward
+from exactformer.engine.fast.balls import ball_bits, ball_forward
 from exactformer.engine.fast.cost import is_costly
 from exactformer.engine.fast.premises import FAST
 from exactformer.engine.forward import Trace, forward
@@ -96,7 +96,7 @@ def _in_balls(instance: Instance) -> Survey:
         _spaced_inputs(instance, min(instance.statement.domain.size, 4)),
     )
     batches = [embed(model, [each]) for each in inputs]
-    traces = [ball_forward(model, batch, 128, instance.only_row) for batch in batches]
+    traces = [ball_forward(model, batch, ball_bits(model), instance.only_row) for batch in batches]
     longest = _longest(x for batch in batches for vector in batch.vectors for x in vector)
     unknown: Any = dict.fromkeys(["outputs", "reproduction", "lossless"])
     return Survey(

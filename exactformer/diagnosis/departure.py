@@ -15,7 +15,7 @@ from exactformer.arithmetic.rigorous import EXACT
 from exactformer.diagnosis.attention_map import AttentionMap, attention_map
 from exactformer.diagnosis.causes import CAUSE_OF, Both, Cause, cause_of_ranking, rivals, same
 from exactformer.diagnosis.watched import Watched
-from exactformer.engine.fast.balls import ball_forward
+from exactformer.engine.fast.balls import ball_bits, ball_forward
 from exactformer.engine.fast.cost import is_costly
 from exactformer.engine.forward import Trace, forward
 from exactformer.engine.inputs import Input, embed
@@ -26,7 +26,6 @@ from exactformer.model.patterns import rows_read
 from exactformer.model.programs import lowered
 from exactformer.reals.real import Real, key
 
-BITS = 192
 MAX_SCORES = 1 << 16
 
 
@@ -109,7 +108,7 @@ def _pairs(
     if _scores(model, batch.length, only_row) > MAX_SCORES:
         return []
     if is_costly(model, batch.length):
-        exact = ball_forward(model, batch, BITS, only_row)
+        exact = ball_forward(model, batch, ball_bits(model) + 64, only_row)
     else:
         exact = forward(model, batch, EXACT, only_row=only_row)
     found = forward(model, batch, arithmetic, only_row=only_row)

@@ -13,7 +13,7 @@ from exactformer.arithmetic.catalogue import arithmetic_named
 from exactformer.arithmetic.floatballs import FLOAT_BALLS
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.doubts import EXACT_RUN, doubt_caller
-from exactformer.engine.fast.balls import ball_forward
+from exactformer.engine.fast.balls import ball_bits, ball_forward
 from exactformer.engine.fast.cost import LONG, is_costly, is_trained
 from exactformer.engine.fast.float_filter import float_forward
 from exactformer.engine.fast.labels import NO_LABEL, Labels, labels_of
@@ -23,7 +23,7 @@ from exactformer.engine.fast.row_bounds import ROW_BOUNDS, row_bounds_forward
 from exactformer.engine.fast.traces import quick_forward
 from exactformer.engine.forward import Trace, batch_size, forward
 from exactformer.engine.inputs import Batch, as_input, embed
-from exactformer.engine.lazy import FIRST_BALL_BITS, LazyRun, Passes
+from exactformer.engine.lazy import LazyRun, Passes
 from exactformer.engine.run import Run, TooClose
 from exactformer.errors import InputError, Undecided
 from exactformer.model.builder.network import Network, as_model
@@ -145,7 +145,7 @@ class Runs(Passes):
                 run = self._run(each, place, size, row, partial(each, self.model))
             if run:
                 yield run, FIRST_BITS
-        for bits in (FIRST_BALL_BITS, 8 * FIRST_BALL_BITS):
+        for bits in (ball_bits(self.model), 8 * ball_bits(self.model)):
             if run := self.in_balls(place, row, bits):
                 yield run, bits
 

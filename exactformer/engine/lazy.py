@@ -21,7 +21,6 @@ from exactformer.model.model import Model, Token
 from exactformer.reals.real import Real, deferred, enclose, plain_rational
 
 T = TypeVar("T")
-FIRST_BALL_BITS = 128
 
 
 class Passes(ABC):

@@ -17,6 +17,7 @@ from exactformer.engine.fast.dense import has_dense_map
 from exactformer.engine.fast.lanes import lanes_for
 from exactformer.engine.fast.premises import FAST
 from exactformer.engine.fast.pruning import pruned
+from exactformer.engine.fast.row_bounds import ROW_BOUNDS
 from exactformer.methods.enumeration.lookup_screen import Screen
 from exactformer.methods.reduction import PremiseFails, Reduction
 from exactformer.model.features import Understood
@@ -113,6 +114,10 @@ def test_the_reference_pass_the_writer_and_the_exporter_refuse(change, tmp_path)
         xf.to_torch(model)
 
 
+def with_softmax(layer):
+    return replace(layer, scoring="softmax") if hasattr(layer, "heads") else layer
+
+
 def with_a_tail(model):
     net = xf.Network()
     (x,) = net.coords(x=model.width)
@@ -139,6 +144,11 @@ def test_the_shortcuts_refuse_what_only_the_reference_pass_has_learnt(name, monk
         Screen(model, LOOKUP.table)
     for shortcut in (FAST.covers, has_dense_map, lambda x: lanes_for(x, 4)):
         assert (bool(shortcut(known)), bool(shortcut(model))) == (True, False)
+    soft = replace(known, layers=tuple(map(with_softmax, known.layers)))
+    assert (ROW_BOUNDS.covers(soft), ROW_BOUNDS.covers(altered(soft, CHANGES[name]))) == (
+        True,
+        False,
+    )
     if name in ("FeedForward", "activation", "Affine"):
         for shortcut in (lambda x: len(pruned(x).layers) == 1, lambda x: _is_relu(x.layers[-1])):
             assert (shortcut(known), shortcut(model)) == (True, False)

@@ -4,6 +4,7 @@ It shares no code with the float filter, so the plain pass may use it.
 """
 
 from functools import lru_cache
+from math import ceil
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -15,7 +16,7 @@ from exactformer.arithmetic.scalar import objects
 from exactformer.engine.forward import Trace, forward_in
 from exactformer.engine.inputs import Batch
 from exactformer.engine.linear import Algebra, require_room
-from exactformer.model.layers import Affine
+from exactformer.model.layers import Affine, Attention
 from exactformer.model.model import Model
 from exactformer.reals.machine import working_precision
 from exactformer.reals.real import Real, enclose, plain_rational
@@ -24,6 +25,12 @@ _MATRICES: WeakKeyDictionary[Affine, dict[int, arb_mat]] = WeakKeyDictionary()
 """The last that were made, by their precision. The bias is the last row."""
 KEPT = 3
 SPARSEST = 16
+
+
+def ball_bits(model: Model) -> int:
+    """A precision that usually leaves some digits. An encoder's block loses about 22 bits."""
+    blocks = sum(isinstance(layer, Attention) for layer in model.layers)
+    return 64 * max(2, ceil((32 + 22 * blocks) / 64))
 
 
 def ball_forward(model: Model, batch: Batch, bits: int, only_row: int | None = None) -> Trace:
@@ -54,6 +61,9 @@ class _BallAlgebra(Algebra):
         if queries.ndim < 4 or keys.shape[1] > 1:
             return super().scores(queries, keys, scale)
         return self.scaled(_products(queries[:, :, 0], keys[:, 0].mT), scale)
+
+    def total(self, x: Array) -> Array:
+        return np.asarray(x.sum(axis=-1, keepdims=True))
 
     def mix(self, weights: Array, vectors: Array, used: Mask | bool = True) -> Array:
         if used is not True or vectors.ndim < 4 or (vectors.shape[1] > 1 and vectors.strides[1]):

@@ -1,4 +1,4 @@
-"""A pass in plain float64, with one bound on the error of all the rows of an array.
+"""A pass in plain float64, with one bound on the error of each whole row.
 
 The bound is on a row's Euclidean distance from its true value. It grows by the spectral norm of a
 matrix, which is far less than entrywise bounds do, and it takes no matrix product of its own.
@@ -8,7 +8,7 @@ As in `floatballs`, all that is assumed is rounding to nearest, with sums in any
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from math import frexp, hypot, inf, pi, sqrt
+from math import frexp, inf, pi, sqrt
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -65,24 +65,35 @@ ACTIVATION_ERROR = 2.0**-47
 @dataclass(frozen=True)
 class _Rows:
     values: Array
-    error: float
-    length: float
-    """No row of `values` is longer."""
+    error: Array
+    """For each row. One that is infinite or NaN claims nothing."""
+    length: Array
+    """At least that of each row of `values`."""
 
     @staticmethod
-    def of(values: Array, error: float, length: float | None = None) -> "_Rows":
+    def of(values: Array, error: Array | float, length: Array | None = None) -> "_Rows":
         """`error` leaves out the last rounding of each entry, and any underflow."""
-        length = SLACK * (_longest(values) if length is None else length) + FLOOR
-        if not length + error < MAX_LENGTH:  # Nor is NaN.
+        length = SLACK * (_lengths(values) if length is None else length) + FLOOR
+        if not length.max() < MAX_LENGTH:  # Nor is NaN.
             raise OutOfRange
-        return _Rows(values, SLACK * (error + U * length) + FLOOR * (1 + length), length)
+        return _Rows(values, SLACK * (error + U * length) + FLOOR, length)
 
     def at(self, places: Indices) -> "_Rows":
-        return _Rows(self.values[places], self.error, self.length)
+        return _Rows(self.values[places], self.error[places], self.length[places])
+
+    @property
+    def reach(self) -> Array:
+        """At least the length of each true row."""
+        return self.length + self.error
 
 
-def _longest(values: Array) -> float:
-    return sqrt(_squares(values).max(initial=0))
+def _lengths(values: Array) -> Array:
+    return np.sqrt(_squares(values))
+
+
+def _frobenius(matrix: Array) -> float:
+    """An upper bound."""
+    return float(_Rows.of(matrix.reshape(1, -1), 0).length[0])
 
 
 def _squares(values: Array) -> Array:
@@ -92,7 +103,7 @@ def _squares(values: Array) -> Array:
 
 def _converted(rows: Sequence[Sequence[Real]]) -> _Rows:
     balls = FLOAT_BALLS.array([x for row in rows for x in row]).reshape(len(rows), -1)
-    return _Rows.of(balls.real.copy(), _longest(balls.imag))
+    return _Rows.of(balls.real.copy(), _lengths(balls.imag))
 
 
 def row_bounds_forward(model: Model, batch: Batch, only_row: int | None) -> Trace:
@@ -170,8 +181,9 @@ class _Layout:
         return seen, rows[:, None], self._table[inputs]
 
     def balls(self, rows: _Rows) -> Array:
-        values = rows.values[:, None] if len(self.rows) < self.length else rows.values[self._table]
-        return values + 1j * rows.error
+        balls = rows.values.astype(np.complex128)
+        balls.imag = rows.error[:, None]
+        return balls[:, None] if len(self.rows) < self.length else balls[self._table]
 
 
 def _looks_back(pattern: Pattern) -> bool:
@@ -182,42 +194,43 @@ def _looks_back(pattern: Pattern) -> bool:
 def _attend(head: Attend, seen: _Rows, layout: _Layout) -> _Rows:
     n = layout.length
     asking, rows, places = layout.grouped(seen)
-    q, k, v = (
-        _evaluate(f, {ROW: x})
-        for f, x in ((head.query, asking), (head.key, seen), (head.value, seen))
-    )
-    moments = np.column_stack([v.values, _squares(v.values), np.ones(len(v.values))])
-    keys, values = (
-        x.reshape(-1, n, x.shape[-1]) if places is None else x[places] for x in (k.values, moments)
-    )
     require_room(rows.shape[1] * n, "scores")
-    scale = _converted(
-        [[value_at(head.scale, n=n) if isinstance(head.scale, Formula) else head.scale]]
-    )
+    q = _evaluate(head.query, {ROW: asking})
+    k, v = (_evaluate(function, {ROW: seen}) for function in (head.key, head.value))
+    scale = value_at(head.scale, n=n) if isinstance(head.scale, Formula) else head.scale
+    q = _scaled(q, _converted([[scale]]))
+
+    def by_group(x: Array) -> Array:
+        return x.reshape(-1, n, x.shape[-1]) if places is None else x[places]
+
+    keys = by_group(k.values)
     scores = q.values.reshape(len(keys), -1, keys.shape[-1]) @ keys.mT
-    scores *= scale.values.item()
-    size = (q.length + q.error) * (k.length + k.error)
-    moved = (
-        q.error * (k.length + k.error) + k.error * q.length + sum_error(keys.shape[-1] + 4) * size
-    )
-    score_error = scale.length * moved + scale.error * size  # That covers taking off the top, too.
-    if score_error > 2.0**-10:
-        raise OutOfRange
-    allowed = None if head.pattern == "full" else _allowed(head.pattern, rows, n)
+    # A score is off by at most q.error·k.reach + q.length·key_error, until the top is taken off.
+    key_error = k.error + sum_error(keys.shape[-1]) * k.length
+    top = _along_rows(np.maximum, by_group(np.column_stack([k.length, key_error])).mT)
+    longest, worst = (np.repeat(top[:, i, 0], rows.shape[1]) for i in (0, 1))
+    shift_error = 2 * U * q.length * longest
+    most = q.error * (longest + worst) + q.length * worst + shift_error
+    powers = _powers(scores, None if head.pattern == "full" else _allowed(head.pattern, rows, n))
+    extras = [v.length**2, v.error, k.reach**2, key_error**2, np.ones(len(v.values))]
+    means = (powers @ by_group(np.column_stack([v.values, *extras]))).reshape(len(q.values), -1)
+    means /= np.maximum(means[:, -1:], 0.5)  # The sum of the powers is about 1 or more, or else 0.
+    results, (square, error, key_square, key_error_square, _) = means[:, :-5], means[:, -5:].T
+    # If the powers are off by factors of e^δ, then by Cauchy–Schwarz the weighted mean moves by at
+    # most the root mean square of δ, times the standard deviation of the values, times e^(2·max δ).
+    typical = q.error * np.sqrt(key_square) + q.length * np.sqrt(key_error_square)
+    typical += 2 * exponential.RELATIVE_ERROR + shift_error
+    deviation = np.sqrt(SLACK * square - _squares(results))
+    rounding = 3 * sum_error(n) * np.sqrt(square) + 2.0**-250 * v.length.max()
+    moved = np.where(most < 2.0**-8, 1.01 * (error + typical * deviation), inf)
+    return _Rows.of(results, moved + rounding)
+
+
+def _powers(scores: Array, allowed: Mask | None) -> Array:
+    """Raising those below e^−200 moves the weights by less than 2^−260 in all."""
     scores = scores if allowed is None else np.where(allowed, scores, -inf)
-    # A term that is raised to e^−200 moves its weight by far less than u.
     powers = exponential.exp(np.fmax(scores - _along_rows(np.maximum, scores), -200))
-    powers = powers if allowed is None else powers * allowed
-    mixed = powers @ values
-    mixed /= np.maximum(
-        mixed[..., -1:], 0.5
-    )  # The sum of the powers is about 1 or more, or else 0.
-    results = mixed[..., :-2].reshape(-1, v.values.shape[-1])
-    variance = (mixed[..., -2].ravel() - _squares(results)).max() + 2.0**-20 * v.length**2
-    # Let each power be off by a factor of at most e^δ. By Cauchy–Schwarz, the weighted mean of the
-    # values then moves by at most e^δ·sinh(δ) < 1.01·δ times their standard deviation.
-    drift = 1.01 * (score_error + 2 * exponential.RELATIVE_ERROR) * sqrt(variance)
-    return _Rows.of(results, v.error + drift + 3 * sum_error(n) * v.length, v.length)
+    return powers if allowed is None else powers * allowed
 
 
 def _along_rows(operation: np.ufunc, x: Array) -> Array:
@@ -270,7 +283,7 @@ def _linear_terms(function: RowFunction) -> list[Linear]:
 
 
 def _joined(parts: Sequence[_Rows]) -> _Rows:
-    error, length = hypot(*(x.error for x in parts)), hypot(*(x.length for x in parts))
+    error, length = np.sqrt(sum(np.array([x.error, x.length]) ** 2 for x in parts))
     return _Rows.of(np.hstack([x.values for x in parts]), error, length)
 
 
@@ -284,7 +297,13 @@ def _sum(x: _Rows, y: _Rows, columns: list[int] | None = None) -> _Rows:
 
 def _product(x: _Rows, y: _Rows) -> _Rows:
     """No entry of a row is larger than its length."""
-    return _Rows.of(x.values * y.values, x.error * (y.length + y.error) + y.error * x.length)
+    return _Rows.of(x.values * y.values, x.error * y.reach + y.error * x.length)
+
+
+def _scaled(x: _Rows, gain: _Rows) -> _Rows:
+    largest = np.abs(gain.values).max()
+    error = x.error * (largest + gain.error) + gain.error * x.length
+    return _Rows.of(x.values * gain.values, error, largest * x.length)
 
 
 @dataclass(frozen=True)
@@ -309,7 +328,7 @@ def _linear(x: _Rows, mapping: Affine, *others: Affine) -> _Rows:
     matrix = made[others]
     products = x.values[:, matrix.reads] @ matrix.weights
     products += matrix.bias.values
-    error = matrix.stretch * x.error + matrix.noise * (x.length + x.error) + matrix.bias.error
+    error = matrix.stretch * x.error + matrix.noise * x.reach + matrix.bias.error
     return _Rows.of(products, error)
 
 
@@ -317,13 +336,13 @@ def _matrix(maps: Sequence[Affine]) -> _Matrix:
     balls = np.vstack([float_weights(each).T for each in maps])
     is_read = np.array([bool(row) for each in maps for row in each.weight])
     weights = np.ascontiguousarray(balls.real)
-    frobenius = _Rows.of(weights.reshape(1, -1), 0).length
+    frobenius = _frobenius(weights)
     return _Matrix(
         reads=slice(None) if is_read.all() else np.flatnonzero(is_read),
         weights=weights,
         bias=reduce(_sum, (_converted([each.bias]) for each in maps)),
         stretch=_spectral_norm(weights, frobenius),
-        noise=sum_error(len(weights)) * frobenius + SLACK * _longest(balls.imag.reshape(1, -1)),
+        noise=sum_error(len(weights)) * frobenius + _frobenius(balls.imag),
     )
 
 
@@ -334,7 +353,7 @@ def _spectral_norm(matrix: Array, frobenius: float, squarings: int = 4) -> float
     scale = 2.0 ** frexp(frobenius)[1]
     unit = matrix / scale  # Its Frobenius norm is at most 1.
     gram = unit.T @ unit if len(unit) > unit.shape[1] else unit @ unit.T
-    inner = _spectral_norm(gram, _Rows.of(gram.reshape(1, -1), 0).length, squarings - 1)
+    inner = _spectral_norm(gram, _frobenius(gram), squarings - 1)
     return SLACK * scale * sqrt(inner + 2 * sum_error(max(matrix.shape)))
 
 
@@ -356,8 +375,7 @@ def _activated(x: _Rows, activation: str) -> _Rows:
             result = _gate(sigmoids.evaluate("tanh", t / 2), t if activation == "silu" else 1)
         case _:
             raise OutOfRange
-    reach = x.length + sqrt(t.shape[-1])
-    return _Rows.of(result, SLOPE * x.error + ACTIVATION_ERROR * reach)
+    return _Rows.of(result, SLOPE * x.error + ACTIVATION_ERROR * (x.length + sqrt(t.shape[-1])))
 
 
 def _gate(sigmoid: Array, factor: Array | float) -> Array:
@@ -373,21 +391,14 @@ def _normalised(x: _Rows, norm: Norm) -> _Rows:
     centred, error = x.values, x.error
     if norm.kind == "layer":  # A projection, which brings no two rows further apart.
         centred = centred - (centred @ np.ones((width, 1))) / width
-        error += sum_error(width + 2) * x.length
+        error = error + sum_error(width + 2) * x.length
     epsilon = _converted([[norm.epsilon]])
     variances = _squares(centred) / width + epsilon.values.item()
     # The map's slope at a row is at most 1/root, and the root moves by at most error/√width.
-    least = variances.min() / SLACK - epsilon.error
-    root = sqrt(max(least, 0)) / SLACK - error / sqrt(width)
-    if not root > 2.0**-100:
-        raise OutOfRange
-    rounding = sum_error(width + 4) + epsilon.error / least
-    result = _Rows.of(
-        centred / np.sqrt(variances)[:, None], error / root + rounding * sqrt(width), sqrt(width)
-    )
-    if norm.gain is not None:
-        gain = _converted([norm.gain])
-        largest = float(np.abs(gain.values).max())
-        error = result.error * (largest + gain.error) + gain.error * result.length
-        result = _Rows.of(result.values * gain.values, error, largest * result.length)
+    least = variances / SLACK - epsilon.error
+    root = np.sqrt(least) / SLACK - error / sqrt(width)
+    rounding = (sum_error(width + 4) + epsilon.error / least) * sqrt(width)
+    error = np.where(root > 2.0**-100, error / root + rounding, inf)
+    result = _Rows.of(centred / np.sqrt(np.maximum(variances, FLOOR))[:, None], error)
+    result = result if norm.gain is None else _scaled(result, _converted([norm.gain]))
     return result if norm.bias is None else _sum(result, _converted([norm.bias]))

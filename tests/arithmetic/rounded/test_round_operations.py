@@ -10,11 +10,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from exactformer import InputError, Real, Undecided, circle
+from exactformer import InputError, Network, Real, Run, Undecided, circle
 from exactformer.arithmetic.base import OutOfRange
 from exactformer.arithmetic.catalogue import arithmetic_named
 from exactformer.arithmetic.rounded.formats import NAMED_FORMATS
 from exactformer.arithmetic.rounded.mpfr import from_floats, to_floats
+from exactformer.engine.forward import forward
+from exactformer.engine.inputs import as_input, embed
 
 TWO = Fraction(2)
 OPERATIONS = {
@@ -51,6 +53,33 @@ def results(reference, operation, *operands):
 
 def same(x, y):
     return repr(x) == repr(y) if isinstance(x, float) or isinstance(y, float) else x == y
+
+
+@pytest.mark.parametrize("function", ["exp", "sqrt", "erf", "tanh"])
+@pytest.mark.parametrize("name", [*NAMED_FORMATS, "float:2", "float:45", "fixed:1", "fixed:26"])
+def test_a_function_of_many_numbers_is_that_of_mpfr(name, function):
+    reference, generator = arithmetic_named(name), random.Random(0)
+    draws = [generator.uniform(-1, 1) * 2.0 ** generator.randint(-40, 3) for _ in range(2000)]
+    numbers = [Real(Fraction(abs(x) if function == "sqrt" else x)) for x in [0, 1, 4, *draws]]
+    wanted, found = (
+        list(map(each.value, getattr(each, function)(each.array(numbers))))
+        for each in (reference, reference.accelerated())
+    )
+    assert all(map(same, wanted, found))
+
+
+@pytest.mark.parametrize("name", ["float:8", "float:30"])
+def test_a_sharp_softmax_is_left_to_mpfr_and_the_rest_is_not(name):
+    net = Network()
+    x, y = net.coords(x=1, y=1)
+    net.attend("sharp", query=300 * x, key=x, add={y: x}, scoring="softmax")
+    model, reference = net.build(), arithmetic_named(name)
+    batch = embed(model, [as_input(model, [[Fraction(i, 3), 1] for i in range(1, 8)])])
+    fast, plain = (forward(model, batch, reference, plain=flag) for flag in (False, True))
+    assert fast.arithmetic is reference.accelerated() is not plain.arithmetic
+    fast, plain = Run(fast, 0).output, Run(plain, 0).output
+    assert (list(fast.rows), fast.weights(6)) == (list(plain.rows), plain.weights(6))
+    assert 0 < fast.weights(6)[0] < TWO**-2000
 
 
 @pytest.mark.parametrize("name", NAMES)

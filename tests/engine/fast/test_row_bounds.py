@@ -161,7 +161,7 @@ def test_the_bound_on_a_spectral_norm(rows, columns, exponent, of_rank_one):
     generator = np.random.default_rng(rows)
     matrix = np.ldexp(generator.normal(size=(1 if of_rank_one else rows, columns)), exponent)
     matrix = np.broadcast_to(matrix, (rows, columns))
-    bound = row_bounds._spectral_norm(matrix, row_bounds.SLACK * np.linalg.norm(matrix))
+    bound = row_bounds._spectral_norm(matrix, row_bounds._frobenius(matrix))
     assert 1 <= bound / np.linalg.norm(matrix, 2) < 1.13
 
 
