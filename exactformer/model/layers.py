@@ -69,6 +69,8 @@ class Affine:
         return sorted(biased.union(*self.weight))
 
     def only(self, outputs: Sequence[int]) -> "Affine":
+        if list(outputs) == list(range(self.outputs)):
+            return self
         place = {output: index for index, output in enumerate(outputs)}
         entries = [
             (i, place[j], x) for i in self.reads for j, x in self.weight[i].items() if j in place

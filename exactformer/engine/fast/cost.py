@@ -33,6 +33,13 @@ def is_trained(model: Model) -> bool:
 
 
 @lru_cache(maxsize=16)
+def is_sparse(model: Model) -> bool:
+    maps = [each for layer in model.layers for each in layer.swept]
+    weights = sum(len(row) for each in maps for row in each.weight)
+    return 4 * weights < sum(each.inputs * each.outputs for each in maps)
+
+
+@lru_cache(maxsize=16)
 def _turns_irrational(model: Model) -> bool:
     curved = ("gelu", "gelu-tanh", "tanh", "silu", "sigmoid")
     return model.has_norm or any(

@@ -12,7 +12,7 @@ from exactformer.arithmetic.floatballs import FLOAT_BALLS
 from exactformer.arithmetic.remembering import Remembering
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.budget import Budget, current_budget
-from exactformer.engine.fast.cost import is_costly, is_trained
+from exactformer.engine.fast.cost import is_costly, is_sparse, is_trained
 from exactformer.engine.fast.float_filter import float_forward
 from exactformer.engine.fast.premises import FAST
 from exactformer.engine.fast.pruning import pruned
@@ -76,12 +76,13 @@ def _passes(
             table = _table_for(model, current_budget(), get_ident())
             yield table.arithmetic, partial(_in_table, table, model, only_row)
         if floats_are_ieee():
-            if is_trained(model) and ROW_BOUNDS.covers(model):
-                yield FLOAT_BALLS, partial(row_bounds_forward, model, only_row=only_row)
-            yield (
-                FLOAT_BALLS,
-                partial(float_forward, pruned(model), only_row=only_row, forgetful=True),
-            )
+            live = pruned(model)
+            filters = [partial(float_forward, live, only_row=only_row, forgetful=True)]
+            if is_trained(model) and ROW_BOUNDS.covers(live):
+                # A compiler keeps huge and tiny numbers in one row, so it needs bounds by entry.
+                place = 1 if is_sparse(model) else 0
+                filters.insert(place, partial(row_bounds_forward, live, only_row=only_row))
+            yield from ((FLOAT_BALLS, each) for each in filters)
     if arithmetic is EXACT and is_costly(model, length):
         return  # What floats leave open is for each run to settle by itself.
     yield arithmetic, lambda batch: quick_forward(model, batch, arithmetic, only_row)

@@ -46,4 +46,6 @@ def _head(head: Head) -> Head:
 
 
 def _rows(mapping: Affine, kept: Sequence[int]) -> Affine:
+    if len(kept) == mapping.inputs:
+        return mapping
     return Affine(tuple(mapping.weight[row] for row in kept), mapping.bias)
