@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
-from functools import partial
+from dataclasses import replace
+from functools import lru_cache, partial
 from itertools import count
 from typing import Any
 
@@ -62,7 +63,7 @@ def run_of(model: Model, batch: Batch, arithmetic: Arithmetic) -> Run:
     found = Runs(model, batch, arithmetic)[0]
     if isinstance(found, LazyRun):
         row = found._row(model.readout.at if model.readout else -1)
-        found.deciding(row, lambda run: None, output_only=True)
+        found.deciding(row, lambda run: None)
     return found
 
 
@@ -113,25 +114,27 @@ class Runs(Passes):
                 return LazyRun(self, place)
             raise
 
-    def final(self, place: int, row: int | None) -> Run:
+    def final(self, place: int, row: int | None, depth: int | None = None) -> Run:
+        depth = depth if self._is_costly and depth is not None else -1
         row = self._singled_out(row)
         size = 1 if self._one_by_one else self._size(self.arithmetic, row)
         try:
-            found = self._run("final", place, size, row, self._forward)
+            found = self._run(("final", depth), place, size, row, partial(self._forward, depth))
         except (InputError, Undecided) as obstacle:
             if isinstance(obstacle, TooClose):
                 raise
             if min(size, len(self._places)) > 1:  # It may be the fault of another input.
                 self._one_by_one = True
-                return self.final(place, row)
+                return self.final(place, row, depth)
             raise Stopped(*obstacle.args) if isinstance(obstacle, Undecided) else obstacle from None
         assert found is not None
         return found
 
-    def _forward(self, batch: Batch, row: int | None) -> Trace:
+    def _forward(self, depth: int, batch: Batch, row: int | None) -> Trace:
+        model = self.model if depth == -1 else _first_layers(self.model, depth)
         if self._plain:
-            return forward(self.model, batch, self.arithmetic, only_row=row, plain=True)
-        return quick_forward(self.model, batch, self.arithmetic, row)
+            return forward(model, batch, self.arithmetic, only_row=row, plain=True)
+        return quick_forward(model, batch, self.arithmetic, row)
 
     def rough(self, place: int, row: int | None, *, output_only: bool) -> Iterator[tuple[Run, int]]:
         if not self._is_costly:
@@ -203,6 +206,11 @@ class Runs(Passes):
             self._traces[name, row] = range(start, start + size), trace
         part, trace = self._traces[name, row]
         return None if trace is None else Run(trace, place - part.start)
+
+
+@lru_cache(maxsize=KEPT_TRACES)
+def _first_layers(model: Model, depth: int) -> Model:
+    return replace(model, layers=model.layers[:depth], readout=None)
 
 
 def rough_lead(run: Run, row: int) -> Real | None:

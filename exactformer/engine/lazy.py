@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
+from operator import methodcaller
 from typing import Any, TypeVar, cast
 
 from exactformer.arithmetic.base import Arithmetic, Mask, Value
@@ -31,8 +32,8 @@ class Passes(ABC):
     arithmetic: Arithmetic
 
     @abstractmethod
-    def final(self, place: int, row: int | None) -> Run:
-        """In the arithmetic that was asked for."""
+    def final(self, place: int, row: int | None, depth: int | None = None) -> Run:
+        """In the arithmetic that was asked for. It may stop after `depth` layers."""
 
     def rough(self, place: int, row: int | None, *, output_only: bool) -> Iterator[tuple[Run, int]]:
         """Cheaper ones that enclose it, each with the precision that it stands for."""
@@ -69,44 +70,42 @@ class LazyRun(Run):
 
     def _decoded(self, row: int) -> Token | Value | Tie:
         if self._model.readout and self._model.readout.labels is None:
-            (number,) = self.deferring("answer", row, lambda run: [run._decoded(row)], True)
+            (number,) = self.deferring("answer", row, lambda run: [run._decoded(row)])
             return cast(Value, number)
-        return self.deciding(row, lambda run: run._decoded(row), output_only=True)
+        return self.deciding(row, lambda run: run._decoded(row))
 
     def _logits(self, row: int) -> Vector:
-        return Row(self.deferring("logits", row, lambda run: run._logits(row), True))
+        return Row(self.deferring("logits", row, lambda run: run._logits(row)))
 
     def _entries(self, depth: int, row: int, columns: Sequence[int] | None = None) -> list[Value]:
         def some(columns: Sequence[int] | None) -> list[Value]:
-            key = depth, columns and columns[0]
-            return self.deferring(
-                key, row, lambda run: run._entries(depth, row, columns), depth == -1
-            )
+            key = "entries", columns and columns[0]
+            stage = None if depth == -1 else depth
+            return self.deferring(key, row, lambda run: run._entries(depth, row, columns), stage)
 
         return some(None) if columns is None else [some([column])[0] for column in columns]
 
-    def deciding(
-        self, row: int | None, read: Callable[[Run], T], *, output_only: bool = False
-    ) -> T:
-        for run, _ in self._passes.rough(self._place, row, output_only=output_only):
+    def deciding(self, row: int | None, read: Callable[[Run], T], depth: int | None = None) -> T:
+        """`depth` is that of the stage that is read, or None for the output or the logits."""
+        for run, _ in self._passes.rough(self._place, row, output_only=depth is None):
             with suppress(Undecided):
                 return read(run)
-        return read(self._passes.final(self._place, row))
+        return read(self._passes.final(self._place, row, depth))
 
     def deferring(
         self,
         name: Hashable,
         row: int | None,
         read: Callable[[Run], Sequence[Any]],
-        output_only: bool = False,
+        depth: int | None = None,
     ) -> list[Any]:
         """One reading gives the very same numbers each time, so that they cancel."""
-        if (name, row) not in self._numbers:
-            self._numbers[name, row] = self._deferred(row, read, output_only)
-        return self._numbers[name, row]
+        if (name, row, depth) not in self._numbers:
+            self._numbers[name, row, depth] = self._deferred(row, read, depth)
+        return self._numbers[name, row, depth]
 
     def _deferred(
-        self, row: int | None, read: Callable[[Run], Sequence[Any]], output_only: bool
+        self, row: int | None, read: Callable[[Run], Sequence[Any]], depth: int | None
     ) -> list[Any]:
         passes, place = self._passes, self._place
 
@@ -115,7 +114,7 @@ class LazyRun(Run):
             with suppress(Undecided):
                 if bits and (run := passes.in_balls(place, row, bits)):
                     return read(run)
-            return read(passes.final(place, row)) if bits is None else at(None)
+            return read(passes.final(place, row, depth)) if bits is None else at(None)
 
         def number(index: int, rough: Real, bits: int) -> Real:
             if plain_rational(rough) is not None:  # The ball has no width.
@@ -123,7 +122,7 @@ class LazyRun(Run):
             refine = lambda finer: enclose(at(finer)[index], finer)  # noqa: E731
             return deferred(enclose(rough, bits), bits, refine, lambda: at(None)[index])
 
-        for run, bits in passes.rough(place, row, output_only=output_only):
+        for run, bits in passes.rough(place, row, output_only=depth is None):
             with suppress(Undecided):
                 return [number(index, x, bits) for index, x in enumerate(read(run))]
         return list(at(None))
@@ -139,7 +138,7 @@ class _LazyStage(Stage):
         return self._by_row("weights", row, head)
 
     def values(self, head: int = 0) -> Sequence[Vector]:
-        count = self._run.deciding(None, lambda run: len(run._stage(self._depth).values(head)))
+        count = self._deciding(None, lambda stage: len(stage.values(head)))
         return ByRow(count, lambda j: self._vector("values", head, j, None))
 
     def results(self, head: int = 0) -> Sequence[Vector]:
@@ -147,21 +146,23 @@ class _LazyStage(Stage):
 
     def _ranked(self, row: int, head: int, mask: Callable[[Block], Mask]) -> set[int]:
         row = self._run._row(row)
-        return self._run.deciding(row, lambda run: run._stage(self._depth)._ranked(row, head, mask))
+        return self._deciding(row, lambda stage: stage._ranked(row, head, mask))
 
     def _by_row(self, method: str, row: int, head: int) -> dict[int, Real]:
         row = self._run._row(row)
-
-        def read(run: Run) -> Any:
-            return getattr(run._stage(self._depth), method)(row, head)
-
-        numbers = self._run.deferring(
-            (method, self._depth, head), row, lambda x: [*read(x).values()]
-        )
-        return dict(zip(self._run.deciding(row, read), numbers, strict=True))
+        read = methodcaller(method, row, head)
+        numbers = self._deferring((method, head), row, lambda stage: [*read(stage).values()])
+        return dict(zip(self._deciding(row, read), numbers, strict=True))
 
     def _vector(self, method: str, head: int, index: int, row: int | None) -> Vector:
-        def read(run: Run) -> Any:
-            return getattr(run._stage(self._depth), method)(head)[index]
+        read = methodcaller(method, head)
+        return Row(self._deferring((method, head, index), row, lambda stage: read(stage)[index]))
 
-        return Row(self._run.deferring((method, self._depth, head, index), row, read))
+    def _deciding(self, row: int | None, read: Callable[[Stage], T]) -> T:
+        return self._run.deciding(row, lambda run: read(run._stage(self._depth)), self._depth)
+
+    def _deferring(
+        self, name: Hashable, row: int | None, read: Callable[[Stage], Sequence[Any]]
+    ) -> list[Any]:
+        depth = self._depth
+        return self._run.deferring(name, row, lambda run: read(run._stage(depth)), depth)

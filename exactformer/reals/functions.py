@@ -50,9 +50,9 @@ def sin(x: Terms) -> Terms:
 
 
 def sqrt(x: Terms) -> Terms:
-    if sign(x) < 0:
+    if (side := sign(x)) < 0:
         raise InputError(f"the square root of {short_text(x)} is not real")
-    value = rational_value(x)
+    value = rational_value(x) if side else fmpq(0)
     if value is None:
         return _denested_root(x)
     radicand = value.p * value.q  # √(p/q) = √(pq)/q

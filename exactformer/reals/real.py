@@ -158,6 +158,9 @@ class Real:
             raise sympy.SympifyError(self)
         return sympy.Rational(*self.fraction().as_integer_ratio())
 
+    def __deepcopy__(self, memo: Any) -> Real:
+        return self
+
     def __reduce__(self) -> tuple[type[Real], tuple[str]]:
         return Real, (formula(self),)
 

@@ -1,5 +1,6 @@
 """A run that makes its passes late gives what the reference pass gives, and makes few of them."""
 
+import copy
 from fractions import Fraction
 from itertools import product
 
@@ -98,9 +99,9 @@ def dense(request, tmp_path_factory):
 def no_expressions(monkeypatch):
     final = batches.Runs.final
 
-    def checked(runs, place, row):
-        assert runs.arithmetic.name != "exact"
-        return final(runs, place, row)
+    def checked(runs, place, row, depth=None):
+        assert runs.arithmetic.name != "exact" or depth in (0, 1)
+        return final(runs, place, row, depth)
 
     monkeypatch.setattr(batches.Runs, "final", checked)
 
@@ -130,6 +131,17 @@ def test_a_dense_model_needs_no_expression_to_pass_or_to_fail(dense, arithmetic)
 def test_the_digits_of_a_dense_model_are_those_of_mpmath(dense):
     exact, rounded = (xf.run(dense[1], [0, 3, 1, 2], arithmetic=x) for x in ("exact", "mpmath:400"))
     assert [f"{x:.80f}" for x in exact.logits[1]] == [f"{x:.80f}" for x in rounded.logits[1]]
+
+
+@pytest.mark.usefixtures("no_expressions")
+def test_an_early_rational_takes_the_expressions_of_no_later_layer(dense):
+    model, run = dense[1], xf.run(dense[1], [2, 1])
+    row = [x + y for x, y in zip(model.embedding.vector(1), model.positions[1], strict=True)]
+    assert [x.fraction() for x in run.input.rows[1]] == row
+    value = model.layers[0].heads[0].value
+    expected = value.bias[0] + sum(x * w[0] for x, w in zip(row, value.weight, strict=True))
+    assert run[0].values(0)[1][0].fraction() == expected
+    assert copy.deepcopy(run.logits[1]) == run.logits[1]
 
 
 def test_symbols_do_not_split_on_the_order_of_scores_that_nothing_ranks():

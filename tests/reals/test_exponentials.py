@@ -32,6 +32,10 @@ def test_the_weights_of_a_softmax_sum_to_one(powers):
     assert sum(weights) != 1 + xf.Real("2^-2000")
 
 
+def test_the_root_of_a_hidden_zero_is_zero():
+    assert float(xf.Real("sqrt(tanh(1) - (exp(2) - 1)/(exp(2) + 1))")) == 0
+
+
 def test_more_bits_are_advised_only_where_they_may_help():
     with pytest.raises(xf.Undecided, match="may be equal for a reason"):
         _ = xf.Real("sin(1)^2 + cos(1)^2") < 1
