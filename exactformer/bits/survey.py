@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from math import log
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from exactformer.claims.conditions import eq
 from exactformer.claims.instance import Instance
 from exactformer.claims.statements import forall
 from exactformer.engine.fast.balls import ball_bits, ball_forward
-from exactformer.engine.fast.cost import is_costly
 from exactformer.engine.fast.premises import FAST
 from exactformer.engine.forward import Trace, forward
 from exactformer.engine.inputs import Input, embed
@@ -68,7 +66,7 @@ class Survey:
 def survey(instance: Instance, *, briefly: bool) -> Survey:
     domain = instance.statement.domain
     count = min(domain.size, FEW_INPUTS if len(domain.radices) < 200 else 2)
-    if any(is_costly(model, length) for model in instance.models for length in instance.lengths):
+    if instance.is_costly:
         return _in_balls(instance)
     inputs, traces = _run(instance, count, instance.only_row)
     outputs = _output_bits(traces)
@@ -91,20 +89,19 @@ def survey(instance: Instance, *, briefly: bool) -> Survey:
 
 def _in_balls(instance: Instance) -> Survey:
     """Only the sizes of the numbers, as their expressions are too costly."""
-    model, inputs = (
-        instance.models[0],
-        _spaced_inputs(instance, min(instance.statement.domain.size, 4)),
-    )
+    model = instance.models[0]
+    inputs = _spaced_inputs(instance, min(instance.statement.domain.size, 4))
     batches = [embed(model, [each]) for each in inputs]
     traces = [ball_forward(model, batch, ball_bits(model), instance.only_row) for batch in batches]
     longest = _longest(x for batch in batches for vector in batch.vectors for x in vector)
-    unknown: Any = dict.fromkeys(["outputs", "reproduction", "lossless"])
     return Survey(
         inputs=len(inputs),
         magnitudes=_magnitudes(traces),
         longest=longest,
         longest_given=longest,
-        **unknown,
+        outputs=None,
+        reproduction=None,
+        lossless=None,
     )
 
 

@@ -27,7 +27,6 @@ from exactformer.claims.proof import (
 from exactformer.claims.slips.equalities import python_equalities
 from exactformer.diagnosis.departure import Comparison, compare_with_exact
 from exactformer.doubts import gathering
-from exactformer.engine.fast.cost import is_costly
 from exactformer.errors import OUT_OF_MEMORY, InputError, Undecided, brief, located, unknown
 from exactformer.fast_paths import CROSS_CHECKS
 from exactformer.verdicts.outcome import Outcome
@@ -176,9 +175,7 @@ def _departure(
         inputs = outcome.counterexample.inputs
     else:
         affordable = instance.batch_size(EXACT) // 8
-        if any(
-            is_costly(model, length) for model in instance.models for length in instance.lengths
-        ):
+        if instance.is_costly:
             affordable = min(
                 outcome.inputs_checked // CHECKED_FOR_EACH_COMPARED, MAX_COSTLY_COMPARED
             )

@@ -90,9 +90,8 @@ def _proof(record: Record, claim: Claim | None) -> Replayed:
     if digest(network.models) != certificate.weights:
         raise Rejected(f"the weights of {claim.id} are not those of the certificate")
     run = network.run(retracing(certificate.paths))[0] if network.models else TRUE
-    if (
-        network.models and run != certificate.sequent.run
-    ):  # The first release split on every comparison.
+    if network.models and run != certificate.sequent.run:
+        # The first release split on every comparison.
         run = network.run(retracing(certificate.paths), eagerly=True)[0]
     given = below(theorem, None if threshold is None else str(as_term(threshold)))
     if (Sequent(given, network.goal, run), [*network.read]) != (

@@ -84,19 +84,23 @@ class Instance:
     def batch_size(self, arithmetic: Arithmetic) -> int:
         """How many cases one whole pass should take."""
         rows = 1 if self.models and self.only_row is not None else None
-        sizes = [batch_size(m, n, arithmetic, rows) for m, n in product(self.models, self.lengths)]
+        sizes = [batch_size(m, n, arithmetic, rows) for m, n in product(self.models, self._lengths)]
         return min([MAX_BATCH, *sizes])
 
     def cases_at_once(self, arithmetic: Arithmetic) -> int:
         """How many cases to observe together. Lanes take more than a whole pass does."""
-        lanes = [lanes_for(m, n) for m, n in product(self.models, self.lengths)]
+        lanes = [lanes_for(m, n) for m, n in product(self.models, self._lengths)]
         if arithmetic is not EXACT:
             return self.batch_size(arithmetic)
-        costly = any(is_costly(m, n) for m, n in product(self.models, self.lengths))
-        return max(self.batch_size(EXACT) * (8 if costly else 1), min(lanes, default=0))
+        return max(self.batch_size(EXACT) * (8 if self.is_costly else 1), min(lanes, default=0))
 
     @cached_property
-    def lengths(self) -> list[int]:
+    def is_costly(self) -> bool:
+        """Whether the exact expressions of some model are too costly to be made unasked."""
+        return any(is_costly(m, n) for m, n in product(self.models, self._lengths))
+
+    @cached_property
+    def _lengths(self) -> list[int]:
         """Of the first case's input and the last's, as inputs of varying length grow in between."""
         domain = self.statement.domain
         last = domain.element(tuple(radix - 1 for radix in domain.radices))

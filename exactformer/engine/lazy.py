@@ -35,16 +35,17 @@ class Passes(ABC):
     def final(self, place: int, row: int | None, depth: int | None = None) -> Run:
         """In the arithmetic that was asked for. It may stop after `depth` layers."""
 
+    @abstractmethod
     def rough(self, place: int, row: int | None, *, output_only: bool) -> Iterator[tuple[Run, int]]:
         """Cheaper ones that enclose it, each with the precision that it stands for."""
-        return iter(())
 
+    @abstractmethod
     def in_balls(self, place: int, row: int | None, bits: int) -> Run | None:
-        return None
+        """None if balls of that precision leave the pass undecided."""
 
+    @abstractmethod
     def label(self, place: int, row: int, *, alone: bool) -> Token | None:
         """If it is known already, from a pass that gives only labels."""
-        return None
 
 
 class LazyRun(Run):

@@ -70,7 +70,7 @@ class Carried(HardwareFloats, RoundedArithmetic):
         self._limit = float(format.largest or (CEILING if format.precision else fixed_limit))
 
     @cached_property
-    def reference(self) -> Mpfr:
+    def _reference(self) -> Mpfr:
         return Mpfr(self.rounding)
 
     def array(self, numbers: Sequence[Real]) -> Array:
@@ -79,14 +79,14 @@ class Carried(HardwareFloats, RoundedArithmetic):
         nearest[doubtful] = 0
         result = _blockwise(lambda x, signs: self._rounded(x, lambda: signs), nearest, signs)
         if doubtful.size:
-            result[doubtful] = self.carry(
-                self.reference.array([numbers[i] for i in doubtful.tolist()])
+            result[doubtful] = self._carry(
+                self._reference.array([numbers[i] for i in doubtful.tolist()])
             )
         return result
 
     def value(self, element: Any) -> Value:
         return (
-            super().value(element) if isinstance(element, float) else self.reference.value(element)
+            super().value(element) if isinstance(element, float) else self._reference.value(element)
         )
 
     def locally(
@@ -95,8 +95,8 @@ class Carried(HardwareFloats, RoundedArithmetic):
         try:
             return compute(self, *arrays)
         except OutOfRange:
-            shown, result = compute(self.reference, *map(_uncarried, arrays))
-            return shown, self.carry(result.ravel()).reshape(result.shape)
+            shown, result = compute(self._reference, *map(_uncarried, arrays))
+            return shown, self._carry(result.ravel()).reshape(result.shape)
 
     def round(self, x: Array) -> Array:
         self._require_safe(x)
@@ -147,7 +147,9 @@ class Carried(HardwareFloats, RoundedArithmetic):
                 usable = _is_safe(low) & _is_safe(high) & (np.abs(high) < self._limit / 2)
                 values, upper = (self.round(np.where(usable, x, 0)) for x in (low, high))
             known = usable & (values == upper)
-        values[~known] = self.carry(self.reference._apply(operation, from_floats(distinct[~known])))
+        values[~known] = self._carry(
+            self._reference._apply(operation, from_floats(distinct[~known]))
+        )
         result: Array = values[places].reshape(np.shape(arrays[0]))
         return result
 
@@ -186,7 +188,7 @@ class Carried(HardwareFloats, RoundedArithmetic):
         ):
             raise OutOfRange
 
-    def carry(self, elements: Array) -> Array:
+    def _carry(self, elements: Array) -> Array:
         """Take over numbers from the reference."""
         floats = to_floats(elements)
         return self.round(floats)  # This changes nothing, but it tests the range.

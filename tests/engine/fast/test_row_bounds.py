@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import exactformer as xf
 from exactformer.arithmetic.base import OutOfRange
 from exactformer.arithmetic.catalogue import arithmetic_named
-from exactformer.engine.fast import row_bounds
+from exactformer.engine.fast import bounded_rows, row_bounds
 from exactformer.engine.fast.balls import ball_forward
 from exactformer.engine.fast.float_filter import float_forward
 from exactformer.engine.fast.row_bounds import row_bounds_forward
@@ -122,7 +122,7 @@ def test_an_error_is_carried_through_each_operation(model, seed, error):
         rows = embedded(layout)
         steps = np.random.default_rng(seed).normal(size=rows.values.shape)
         steps *= error / np.linalg.norm(steps, axis=1, keepdims=True)
-        return row_bounds._Rows.of(rows.values + steps, rows.error + error)
+        return bounded_rows.Rows.of(rows.values + steps, rows.error + error)
 
     inputs = [(0, 1, 1), (1, 0, 0), (1, 1, 0)]
     with pytest.MonkeyPatch.context() as patch:
@@ -161,7 +161,7 @@ def test_the_bound_on_a_spectral_norm(rows, columns, exponent, of_rank_one):
     generator = np.random.default_rng(rows)
     matrix = np.ldexp(generator.normal(size=(1 if of_rank_one else rows, columns)), exponent)
     matrix = np.broadcast_to(matrix, (rows, columns))
-    bound = row_bounds._spectral_norm(matrix, row_bounds._frobenius(matrix))
+    bound = bounded_rows._spectral_norm(matrix, bounded_rows._frobenius(matrix))
     assert 1 <= bound / np.linalg.norm(matrix, 2) < 1.13
 
 
@@ -174,4 +174,4 @@ def test_no_activation_is_steeper_than_is_assumed():
         yield sigmoid * (1 + t * (1 - sigmoid))
 
     cells = (arb(i / 4096, 1 / 8192) for i in range(-8 * 4096, 8 * 4096))
-    assert all(abs(slope) < row_bounds.SLOPE for cell in cells for slope in slopes(cell))
+    assert all(abs(slope) < bounded_rows.SLOPE for cell in cells for slope in slopes(cell))
