@@ -15,6 +15,7 @@ from exactformer.claims.instance import Case, Instance
 from exactformer.claims.statements import Distinct, ForAll, Lookup, Statement, WithMargins
 from exactformer.claims.theorems import Theorem
 from exactformer.errors import InputError, Undecided
+from exactformer.methods.counting.finite import FINITE_COUNTS
 from exactformer.methods.enumeration.exhaustive import ENUMERATION
 from exactformer.methods.enumeration.sampling import SAMPLING
 from exactformer.methods.proof_search import PROOF_SEARCH
@@ -53,7 +54,9 @@ def _theorem_models(instance: Any) -> Sequence[Model]:
 
 
 _FINITE = Kind(
-    methods=[SAMPLING, REDUCTION, ENUMERATION], store=places.stored_cases, restore=places.cases_in
+    methods=[SAMPLING, FINITE_COUNTS, REDUCTION, ENUMERATION],
+    store=places.stored_cases,
+    restore=places.cases_in,
 )
 KINDS: dict[type[Statement], Kind] = {
     **dict.fromkeys([ForAll, WithMargins, Distinct, Lookup], _FINITE),

@@ -75,7 +75,7 @@ Output = Annotated[str, _option("--output -o", "FILE", "The file to write.")]
 Mask = Annotated[str | None, _option("--mask", "FILE", "A pattern for every attention layer.")]
 Trace = Annotated[bool, _option("--trace", None, "Show scores, choices, margins and ties.")]
 
-Method = Annotated[str, _option("--method", "NAME", "auto, enumeration or reduction.")]
+Method = Annotated[str, _option("--method", "NAME", "auto, enumeration, reduction or counts.")]
 Sample = Annotated[int | None, _option("--sample", "N", "Try N random inputs, not all.")]
 Seed = Annotated[int, _option("--seed", "N", "The seed of the sample and the cross-check.")]
 CrossCheck = Annotated[int, _option("--cross-check", "N", "Run N inputs by the plain pass too.")]
