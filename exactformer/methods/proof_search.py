@@ -1,5 +1,7 @@
 """Searching for a theorem's certificate, or for a point at which it fails. It is not trusted."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from exactformer.arithmetic.base import Arithmetic
@@ -7,7 +9,7 @@ from exactformer.arithmetic.rigorous import EXACT
 from exactformer.budget import current_budget
 from exactformer.certificates.certificate import Certificate
 from exactformer.certificates.checker import Sequent
-from exactformer.certificates.language import TRUE, Rejected
+from exactformer.certificates.language import TRUE, Formula, Rejected, Term, negate
 from exactformer.certificates.text import formula_text
 from exactformer.certificates.values import Point
 from exactformer.claims.instance import Instance
@@ -15,6 +17,7 @@ from exactformer.claims.theorems import TINY, Theorem, below
 from exactformer.errors import Undecided
 from exactformer.reals.real import Real, rational
 from exactformer.search.argument import Argument
+from exactformer.search.linear import solution
 from exactformer.search.points import draw
 from exactformer.search.proofs import NoProof, Prover, proof_of
 from exactformer.symbolic.digest import digest
@@ -69,7 +72,7 @@ class _Attempt:
         self.theorem, self.network, self.threshold = theorem, network, threshold
         self.arithmetic, self.given = arithmetic, below(theorem, threshold)
         self.examples: list[Point] = []
-        self._draws = iter(range(MAX_DRAWS))
+        self._draws = enumerate(self._points())
 
     def by_proof(self, example: Point | None = None) -> Evidence:
         if found := self.search(FIRST_DRAWS):
@@ -128,9 +131,7 @@ class _Attempt:
 
     def search(self, count: int) -> Suspects | None:
         """Go on to the draw of this number, or further until one has met the assumptions."""
-        wanted = [*self.network.unknowns, self.theorem.shows]
-        for attempt in self._draws:
-            point = draw(self.given, wanted, attempt)
+        for attempt, point in self._draws:
             if point is not None and point not in self.examples and self._can_hold(point):
                 try:
                     found = counterexample_at(self.theorem, point, self.arithmetic)
@@ -141,6 +142,22 @@ class _Attempt:
                     return Suspects(cases=[point], count=len(self.examples))
             if attempt >= count and self.examples:
                 break
+        return None
+
+    def _points(self) -> Iterator[Point | None]:
+        """Simple values come first. Those that lie far out are solved for."""
+        wanted = [*self.network.unknowns, self.theorem.shows]
+        for attempt in range(MAX_DRAWS):
+            if attempt == FIRST_DRAWS and not self.examples:
+                yield self._solved(self.given, wanted)
+            if attempt == FIRST_DRAWS + 1 and not self.network.models:
+                yield self._solved(("and", self.given, negate(self.theorem.shows)), wanted)
+            yield draw(self.given, wanted, attempt)
+
+    def _solved(self, formula: Formula, wanted: Sequence[Term]) -> Point | None:
+        with suppress(Undecided):
+            if (values := solution(formula, current_budget().branches)) is not None:
+                return draw(self.given, wanted, 0, values)
         return None
 
     def _can_hold(self, point: Point) -> bool:

@@ -8,7 +8,7 @@ from math import ceil, floor
 from random import Random
 
 from exactformer.certificates.language import Formula, Term, minus, nodes, substitute
-from exactformer.certificates.values import Unassigned, place_of, sweep, truth, value
+from exactformer.certificates.values import Point, Unassigned, place_of, sweep, truth, value
 from exactformer.errors import InputError, Undecided
 from exactformer.reals.real import ONE, ZERO, Real, rational
 
@@ -27,12 +27,15 @@ _LARGE = _fractions("10 -10 30 100 -100 1000 1000000 1/100 -1/100 1/1000")
 _OFFSETS = _fractions("0 1 -1 1/2 -1/2 1/1000 -1/1000")
 
 
-def draw(given: Formula, wanted: Sequence[Term], attempt: int) -> dict[str, Real] | None:
+def draw(
+    given: Formula, wanted: Sequence[Term], attempt: int, start: Point | None = None
+) -> dict[str, Real] | None:
     """Values under which `given` is true and all that is `wanted` can be evaluated, if luck holds.
 
     The first attempt takes the simplest values, and later ones take ever less simple ones.
     """
     drawing = _Drawing(attempt)
+    drawing.point |= start or {}
     try:
         drawing.require(given)
         for node in wanted:

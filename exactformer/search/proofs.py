@@ -9,6 +9,7 @@ from exactformer.errors import Undecided
 from exactformer.search.argument import Argument
 from exactformer.search.branch import Branch, Origin, Step, trimmed
 from exactformer.search.combination import linear_contradiction
+from exactformer.search.linear import is_linear, refutation
 from exactformer.search.tableau import Search
 from exactformer.symbolic.paths import SIGNS, condition
 from exactformer.symbolic.polynomial import polynomial
@@ -29,6 +30,11 @@ class NoProof(Undecided):
 @lru_cache(maxsize=64)
 def proof_of(argument: Argument, limit: int) -> list[Step]:
     """For formulas alone. A theorem that others cite is searched for only once."""
+    facts = {"given": argument.given, "contrary": negate(argument.shows)}
+    if not argument.lemmas and is_linear(("and", *facts.values())):
+        if proof := refutation(facts, limit):
+            return proof
+        raise NoProof(argument.shows)
     return Prover(argument, limit).conclude(TRUE, argument.shows)
 
 

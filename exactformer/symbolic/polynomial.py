@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 from flint import fmpq, fmpq_mpoly_ctx
 
-from exactformer.certificates.language import Term
+from exactformer.certificates.language import Term, is_integer
 from exactformer.errors import Undecided
 
 MAX_EXPONENT = 1 << 10
@@ -28,6 +28,10 @@ class Atom(str):
     @property
     def is_variable(self) -> bool:
         return self.term[0] in ("real", "int") and len(self.term) == 2
+
+    @cached_property
+    def is_integer(self) -> bool:
+        return is_integer(self.term)
 
 
 Monomial: TypeAlias = tuple[Atom, ...]
@@ -75,6 +79,10 @@ class Polynomial:
     @cached_property
     def degree(self) -> int:
         return max(map(len, self.terms), default=0)
+
+    @cached_property
+    def has_integer_atoms(self) -> bool:
+        return all(atom.is_integer for atom in self.atoms)
 
     @cached_property
     def is_about_indices(self) -> bool:
