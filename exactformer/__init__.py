@@ -15,11 +15,13 @@ if TYPE_CHECKING:
     from exactformer.claims.boxes import box
     from exactformer.claims.conditions import eq, evaluate, ge, gt, le, lt, ne
     from exactformer.claims.domains import functions, permutations, sequences
+    from exactformer.claims.generation import generates, transducer
     from exactformer.claims.parameters import Integer, Rational
     from exactformer.claims.proof import Claim, Proof
     from exactformer.claims.statements import Statement, distinct, forall, lookup
     from exactformer.claims.theorems import each, theorem
     from exactformer.engine.batches import run
+    from exactformer.engine.decoding import generate
     from exactformer.engine.run import NoAnswer, Run
     from exactformer.errors import InputError, Undecided
     from exactformer.formats.model_file.reader import load
@@ -38,8 +40,9 @@ __all__ = [
     "Approximation", "Budget", "Claim", "Form", "Head", "InputError", "Integer", "Model", "Network",
     "NoAnswer", "Precision", "Proof", "Rational", "Real", "Result", "Run", "Statement", "Undecided",
     "approximate", "box", "check", "circle", "distinct", "each", "eq", "evaluate", "forall",
-    "from_torch", "from_tracr", "functions", "ge", "gt", "le", "load", "lookup", "lt", "ne",
-    "permutations", "precision", "relu", "run", "save", "sequences", "sweep", "theorem", "to_torch",
+    "from_torch", "from_tracr", "functions", "ge", "generate", "generates", "gt", "le", "load",
+    "lookup", "lt", "ne", "permutations", "precision", "relu", "run", "save", "sequences",
+    "sweep", "theorem", "to_torch", "transducer",
 ]  # fmt: skip
 
 # Each name is imported on first use, so that `exactformer --help` waits for no numeric library.
@@ -53,11 +56,13 @@ _HOMES = {
     "claims.boxes": "box",
     "claims.conditions": "eq evaluate ge gt le lt ne",
     "claims.domains": "functions permutations sequences",
+    "claims.generation": "generates transducer",
     "claims.parameters": "Integer Rational",
     "claims.proof": "Claim Proof",
     "claims.statements": "Statement distinct forall lookup",
     "claims.theorems": "each theorem",
     "engine.batches": "run",
+    "engine.decoding": "generate",
     "engine.run": "NoAnswer Run",
     "errors": "InputError Undecided",
     "formats.model_file.reader": "load",

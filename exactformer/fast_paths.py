@@ -12,6 +12,7 @@ FastPath = Literal[
     "int64",
     "one-row",
     "query-sign",
+    "shared-prefixes",
     "skipped-layers",
     "value-table",
 ]

@@ -87,6 +87,15 @@ class Arithmetic(ABC):
     def tanh(self, x: Array) -> Array:
         return self._apply("tanh", x)
 
+    def log(self, x: Array) -> Array:
+        return self._apply("log", x)
+
+    def sin(self, x: Array) -> Array:
+        return self._apply("sin", x)
+
+    def cos(self, x: Array) -> Array:
+        return self._apply("cos", x)
+
     def relu(self, x: Array) -> Array:
         return self._apply("relu", x)
 

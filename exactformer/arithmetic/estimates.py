@@ -11,7 +11,7 @@ from flint import arb
 from exactformer.arithmetic.base import Array, Orders, Value
 from exactformer.arithmetic.hardware import HardwareFloats
 from exactformer.arithmetic.rounded.formats import FLOAT32, FLOAT64, Format
-from exactformer.arithmetic.scalar import FIELD, ScalarArithmetic, elementwise, objects
+from exactformer.arithmetic.scalar import FIELD, FUNCTIONS, ScalarArithmetic, elementwise, objects
 from exactformer.reals.real import Real, from_ball
 
 
@@ -49,7 +49,7 @@ class MpmathFloats(ScalarArithmetic):
         self.name = f"mpmath:{bits}"
         self._format, self._context = Format(bits), mpmath.mp.clone()
         self._context.prec = bits
-        functions = {x: getattr(self._context, x) for x in ("exp", "sqrt", "erf", "tanh")}
+        functions = {x: getattr(self._context, x) for x in FUNCTIONS}
         self.operations = FIELD | functions | {"relu": partial(max, self._context.zero)}
 
     def array(self, numbers: Sequence[Real]) -> Array:

@@ -6,7 +6,8 @@ most U. A result that overflows has an infinite or NaN radius, and then every co
 NumPy warns of those, so callers silence it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from flint import arb
 
 from exactformer.arithmetic import exponential, sigmoids
 from exactformer.arithmetic.base import UNKNOWN, Arithmetic, Array, Orders, Value
+from exactformer.reals.machine import working_precision
 from exactformer.reals.memo import Memo
 from exactformer.reals.real import Real, enclose, from_ball, plain_rational
 
@@ -51,6 +53,14 @@ def matrix_product(x: Array, y: Array) -> Array:
     size = np.abs(left)
     spread = (size * error + x.imag) @ (np.abs(right) + y.imag) + size @ y.imag.copy()
     return ball(left @ right, spread * (1 + 2 * error))
+
+
+def dot_products(x: Array, y: Array) -> Array:
+    """Along the last axis."""
+    error, dot = sum_error(x.shape[-1]), partial(np.einsum, "...k,...k->...")
+    size = np.abs(x.real)
+    spread = dot(size * error + x.imag, np.abs(y.real) + y.imag) + dot(size, y.imag)
+    return ball(dot(x.real, y.real), spread * (1 + 2 * error))
 
 
 class FloatBalls(Arithmetic):
@@ -97,6 +107,16 @@ class FloatBalls(Arithmetic):
         root = np.sqrt(x.real)  # |√t − √m| = |t − m| / (√t + √m).
         return ball(root, np.where(x.real > x.imag, x.imag / root, np.inf))
 
+    def log(self, x: Array) -> Array:
+        least = x.real - x.imag
+        return _at_midpoints(arb.log, x, np.where(least > 0, x.imag / least, np.inf))
+
+    def sin(self, x: Array) -> Array:
+        return _at_midpoints(arb.sin, x, x.imag)
+
+    def cos(self, x: Array) -> Array:
+        return _at_midpoints(arb.cos, x, x.imag)
+
     def _apply(self, operation: str, *arrays: Array) -> Array:
         (x,) = arrays  # The slope of erf is below 1.13, and that of tanh at most 1.
         return ball(sigmoids.evaluate(operation, x.real), 1.13 * x.imag + sigmoids.ABSOLUTE_ERROR)
@@ -115,12 +135,20 @@ class FloatBalls(Arithmetic):
         return np.where(apart, np.sign(difference), UNKNOWN).astype(np.int8)
 
 
-def _enclosed(x: Real) -> complex:
-    exact = enclose(x, 128)
+def _at_midpoints(function: Callable[[arb], arb], x: Array, spread: Array) -> Array:
+    """For the rarer functions, whose error NumPy does not state either."""
+    distinct, places = np.unique(x.real, return_inverse=True)
+    with working_precision(64):
+        values = np.array([around(function(arb(each))) for each in distinct.tolist()])
+    found = values[places].reshape(x.shape)
+    return ball(found.real, found.imag + spread)
+
+
+def around(exact: arb) -> complex:
     midpoint = float(exact.mid())
     radius = float((exact - arb(midpoint)).abs_upper())
     return complex(midpoint, radius * SLACK + FLOOR)
 
 
-_ENCLOSED = Memo(_enclosed)
+_ENCLOSED = Memo(lambda x: around(enclose(x, 128)))
 FLOAT_BALLS = FloatBalls()

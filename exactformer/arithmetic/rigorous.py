@@ -7,7 +7,7 @@ import numpy as np
 from flint import arb
 
 from exactformer.arithmetic.base import EQUAL, GREATER, LESS, UNKNOWN, Array, Orders, Value
-from exactformer.arithmetic.scalar import FIELD, ScalarArithmetic, elementwise, objects
+from exactformer.arithmetic.scalar import FIELD, FUNCTIONS, ScalarArithmetic, elementwise, objects
 from exactformer.reals import functions, real
 from exactformer.reals.machine import working_precision
 from exactformer.reals.real import Real, applied
@@ -19,7 +19,7 @@ class Exact(ScalarArithmetic):
         name: getattr(real, name) for name in ("add", "multiply", "divide", "relu")
     }
     operations |= {
-        x: partial(applied, getattr(functions, x)) for x in ("exp", "sqrt", "erf", "tanh")
+        x: partial(applied, getattr(functions, "ln" if x == "log" else x)) for x in FUNCTIONS
     }
 
     def array(self, numbers: Sequence[Real]) -> Array:
@@ -43,7 +43,7 @@ def _compare_exactly(x: Real, y: Real) -> int:
 class Balls(ScalarArithmetic):
     """Each element is a ball that holds the true value. One object stands for one true value."""
 
-    operations = FIELD | {name: getattr(arb, name) for name in ("exp", "sqrt", "erf", "tanh")}
+    operations = FIELD | {name: getattr(arb, name) for name in FUNCTIONS}
     operations |= {"subtract": lambda x, y: arb(0) if x is y else x - y}
     operations |= {"relu": lambda x: x if x > 0 else x.max(arb(0))}
 

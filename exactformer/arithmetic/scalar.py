@@ -27,6 +27,7 @@ FIELD: dict[str, Callable[..., Any]] = {
     "divide": truediv,
 }
 """The operations that Python's operators give."""
+FUNCTIONS = ("exp", "log", "sqrt", "erf", "tanh", "sin", "cos")
 
 
 class ScalarArithmetic(Arithmetic):

@@ -37,15 +37,13 @@ class Against:
     model: Model
     model_name: str
     function: Callable[[list[Token]], Any]
-    """Gives an output for each token, or None where any will do."""
+    """Gives the answer, or a list with an output for each token. None stands for any."""
     function_name: str
     tolerance: Real | None = None
 
     def __post_init__(self) -> None:
         if self.model.embedding is None or self.model.readout is None:
             raise InputError("--against needs a model with an embedding and a readout")
-        if 0 <= self.model.readout.at < self.model.first_input_row:
-            raise InputError("it answers in the BOS row, which has no output; use a proof script")
         if self.model.embedding.kind_of(self.model.bos) is not None:
             raise InputError("--against needs a BOS that is embedded alone, and not by its kind")
         if self.tolerance is not None and self._labels:
@@ -88,7 +86,7 @@ class Against:
                 "try some with --sample N, or raise --max-inputs"
             )
         tried = (x for n in lengths for x in _elements(self._sequences(n), sample, seed))
-        if all(output is None for tokens in tried for output in self._outputs(tokens)):
+        if all(output is None for tokens in tried for output in self._outputs(tokens).values()):
             raise InputError(
                 f"{self.function_name} gives only None on these inputs, so no model could fail"
             )
@@ -145,23 +143,43 @@ class Against:
     def _conditions(self, run: Run, tokens: Sequence[Token]) -> Iterator[Condition]:
         yield eq(len(run.labels), len(tokens), about="there is an output for each token")
         outputs, at = self._outputs(tokens), self.model.readout.at if self.model.readout else -1
-        if at != -1 and outputs[at - self.model.first_input_row * (at >= 0)] is None:
+        place = at - self.model.first_input_row if at >= 0 else at + len(tokens)
+        if at != -1 and outputs.get(place, True) is None:
             raise InputError(
                 f"the model answers in row {at}, where {self.function_name} gives None"
             )
-        for index, output in enumerate(outputs):
+        for index, output in outputs.items():
             if output is not None:
                 compare = self._same_label if self._labels else self._same_number
                 yield compare(run, index, output, self._operand(output, tokens))
 
-    def _outputs(self, tokens: Sequence[Token]) -> Sequence[Any]:
+    def _outputs(self, tokens: Sequence[Token]) -> Mapping[int | None, Any]:
+        """By the index of their token. The answer, wherever it is read, has the index None."""
         outputs = unpacked(self.function(copied(list(tokens), float)))  # A fraction was a float.
-        if not isinstance(outputs, list | tuple | range) or len(outputs) != len(tokens):
+        is_list = isinstance(outputs, list | tuple | range)
+        if is_list and len(outputs) == len(tokens):
+            if self.model.readout and 0 <= self.model.readout.at < self.model.first_input_row:
+                raise InputError(
+                    f"it answers in the BOS row, so {self.function_name} must give just the answer"
+                )
+            return dict(enumerate(outputs))
+        could_be_several = is_list or isinstance(outputs, str)
+        if isinstance(outputs, list | range | Iterator | Mapping) or (
+            could_be_several and _typed(as_operand(outputs)) not in self._labels
+        ):
             raise InputError(
                 f"{self.function_name}({brief(list(tokens))}) is {brief(outputs)}, but must be a "
-                f"list of length {len(tokens)}: an output or None for each token, and none for BOS"
+                f"list of length {len(tokens)}: an output or None for each token, and none for "
+                "BOS; or else just the model's answer"
             )
-        return outputs
+        return {None: outputs}
+
+    def _read(self, run: Run, index: int | None) -> tuple[Any, int, str]:
+        """What the model gives, in which row, and what that is called."""
+        if index is None:
+            assert self.model.readout is not None
+            return run.label, run._row(self.model.readout.at), "the answer"
+        return run.labels[index], self.model.first_input_row + index, f"output {index}"
 
     def _operand(self, output: Any, tokens: Sequence[Token]) -> Any:
         """An output of another kind than the model's is a slip, and says nothing of the model."""
@@ -182,9 +200,10 @@ class Against:
             return self._label_for(operand)
         return operand
 
-    def _same_label(self, run: Run, index: int, output: Any, wanted: Any) -> Condition:
-        found, column = as_operand(run.labels[index]), self._labels.get(_typed(wanted))
-        about = f"output {index} is {brief(output)}"
+    def _same_label(self, run: Run, index: int | None, output: Any, wanted: Any) -> Condition:
+        label, row, name = self._read(run, index)
+        found, column = as_operand(label), self._labels.get(_typed(wanted))
+        about = f"{name} is {brief(output)}"
         # Labels such as "1", "01" and 1 would be taken for a slip, so those are quoted.
         sides = (repr(found), repr(wanted)) if self._look_alike else (found, wanted)
         if column is None:
@@ -192,18 +211,19 @@ class Against:
         rough = _typed(found) == _typed(wanted) and (
             len(run.labels) >= self._shortest_rough or is_costly(self.model, len(run.labels))
         )
-        lead = rough_lead(run, self.model.first_input_row + index) if rough else None
-        return Measured("==", sides, about, _lead(run, index, column) if lead is None else lead)
+        lead = rough_lead(run, row) if rough else None
+        return Measured("==", sides, about, _lead(run, row, column) if lead is None else lead)
 
-    def _same_number(self, run: Run, index: int, output: Any, wanted: Real) -> Condition:
-        found = Real(run.labels[index])
+    def _same_number(self, run: Run, index: int | None, output: Any, wanted: Real) -> Condition:
+        number, _, name = self._read(run, index)
+        found = Real(number)
         shown = output if _is_float(output) else brief(wanted)
         if self.tolerance is None:
             note = " (a float, so its binary value)" if _is_float(output) else ""
-            about = f"output {index} is exactly {shown}{note}; to allow an error, give --tolerance"
+            about = f"{name} is exactly {shown}{note}; to allow an error, give --tolerance"
             return Measured("==", (found, wanted), about, None)
         low, high = wanted - self.tolerance, wanted + self.tolerance
-        about = f"output {index} is within the tolerance of {shown}"
+        about = f"{name} is within the tolerance of {shown}"
         return Measured("<=", (low, found, high), about, smaller(found - low, high - found))
 
     def _margin_on(self, tokens: Sequence[Token], arithmetic: str) -> Real | None:
@@ -216,10 +236,10 @@ class Against:
         return reduce(smaller, known) if 0 < len(known) == len(margins) else None
 
 
-def _lead(run: Run, index: int, column: int) -> Real | None:
+def _lead(run: Run, row: int, column: int) -> Real | None:
     """One label's logit less the largest of the others."""
     try:
-        logits = list(run.logits[index])
+        logits = list(run._logits(row))
     except NoAnswer:  # An infinite logit leaves no margin, though the label may be right.
         return None
     own = logits.pop(column)

@@ -146,13 +146,18 @@ def result_of(
         domain_size=statement.domain.size if statement and not covers else None,
         covers=covers,
         depths=[model.depth for model in models],
-        seed=plan.seed if outcome.method == "sampling" else None,
+        seed=plan.seed if _is_random(outcome, plan) else None,
         twins=[
             _twin(claim, i) for i in range(len(claim._twins)) if instance and arithmetic is EXACT
         ],
         departure=comparison,
         fault=fault,
+        computed_tensors=[x for model in models if model.graph for x in model.graph.computed],
     )
+
+
+def _is_random(outcome: Outcome, plan: Plan) -> bool:
+    return outcome.method == "sampling" or outcome.method == plan.method == "search"
 
 
 @lru_cache(maxsize=32)
@@ -172,7 +177,7 @@ def _departure(
     if outcome.holds is None:
         return None
     if outcome.counterexample:
-        inputs = outcome.counterexample.inputs
+        inputs = outcome.counterexample.failing_inputs
     else:
         affordable = instance.batch_size(EXACT) // 8
         if instance.is_costly:

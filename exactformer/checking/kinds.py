@@ -2,7 +2,7 @@
 of its counterexamples, and its words. There is no default kind."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from exactformer.arithmetic.base import Arithmetic
@@ -11,10 +11,12 @@ from exactformer.certificates.records import Record
 from exactformer.checking import places
 from exactformer.checking.vacuity import vacuous_parts
 from exactformer.claims.boxes import Box
+from exactformer.claims.generation import Generates
 from exactformer.claims.instance import Case, Instance
 from exactformer.claims.statements import Distinct, ForAll, Lookup, Statement, WithMargins
 from exactformer.claims.theorems import Theorem
 from exactformer.errors import InputError, Undecided
+from exactformer.methods.climbing import SEARCH
 from exactformer.methods.counting.finite import FINITE_COUNTS
 from exactformer.methods.enumeration.exhaustive import ENUMERATION
 from exactformer.methods.enumeration.sampling import SAMPLING
@@ -23,6 +25,7 @@ from exactformer.methods.reduction import REDUCTION
 from exactformer.methods.subdivision import SUBDIVISION
 from exactformer.model.model import Model
 from exactformer.verdicts import core
+from exactformer.verdicts.generation import wrong_generation
 from exactformer.verdicts.outcome import Counterexample, Outcome
 from exactformer.verdicts.plain_pass import confirmed
 from exactformer.verdicts.plan import Method, Plan
@@ -54,12 +57,13 @@ def _theorem_models(instance: Any) -> Sequence[Model]:
 
 
 _FINITE = Kind(
-    methods=[SAMPLING, FINITE_COUNTS, REDUCTION, ENUMERATION],
+    methods=[SAMPLING, FINITE_COUNTS, SEARCH, REDUCTION, ENUMERATION],
     store=places.stored_cases,
     restore=places.cases_in,
 )
 KINDS: dict[type[Statement], Kind] = {
     **dict.fromkeys([ForAll, WithMargins, Distinct, Lookup], _FINITE),
+    Generates: replace(_FINITE, methods=[SAMPLING, SEARCH, ENUMERATION], confirm=wrong_generation),
     Box: Kind(
         methods=[SUBDIVISION], restore=places.point_in_box, covers="the whole box, in {cells}"
     ),

@@ -44,6 +44,8 @@ class Result(Displayed, Outcome):
     """For a counterexample found in floats: "design" if the exact run fails on it too."""
     warnings: Sequence[str] = ()
     """Why the statement is probably not what was meant."""
+    computed_tensors: Sequence[str] = ()
+    """Of an imported model: those that were taken as the floats that PyTorch computed."""
 
     @property
     def surprising(self) -> bool:

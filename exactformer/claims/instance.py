@@ -1,6 +1,5 @@
 """A claim at fixed parameters, and what it observes on given cases."""
 
-import inspect
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,8 +10,9 @@ from typing import Any
 from exactformer.arithmetic.base import Arithmetic
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.claims.conditions import as_operand, stated_by
+from exactformer.claims.generation import Generates
 from exactformer.claims.slips.memory import Memory, used_up
-from exactformer.claims.statements import Statement
+from exactformer.claims.statements import Statement, require_callable
 from exactformer.engine.batches import Runs, Stopped
 from exactformer.engine.fast.cost import is_costly
 from exactformer.engine.fast.lanes import lanes_for
@@ -46,14 +46,17 @@ class Instance:
             raise InputError(
                 f"a claim must return a statement such as xf.forall, not {brief(self.statement)}"
             )
+        if isinstance(self.statement, Generates) and len(self.models) != 1:
+            raise InputError("xf.generates is a claim about one model")
         if bool(self.models) != (self.statement.input is not None):
             raise InputError("a claim has an input if it names a model, and otherwise has none")
         if self.statement.reads_only_the_answer and len(self.models) != 1:
             raise InputError("a lookup is a claim about one model")
         variables = list(self.first_cases(1)[0])
-        _require_callable(self.statement.role, self.statement.observe, len(self.models), variables)
+        runs = ["run"] * len(self.models)
+        require_callable(self.statement.role, self.statement.observe, runs, variables)
         if self.statement.input is not None:
-            _require_callable("input", self.statement.input, 0, variables)
+            require_callable("input", self.statement.input, [], variables)
         object.__setattr__(self, "memory", Memory(self.statement.functions))
         elements = Memory(self.statement.domain.listed, "the domain", self.memory.attributes)
         object.__setattr__(self, "elements", elements)
@@ -110,12 +113,15 @@ class Instance:
         self, cases: Sequence[Case], arithmetic: Arithmetic, *, plain: bool = False
     ) -> Iterator[Observation]:
         for case, runs in self.runs(cases, arithmetic, plain=plain):
-            try:
-                yield runs if isinstance(runs, Exception) else self.read(runs, self._own_copy(case))
-            except Stopped:
-                raise
-            except (NoAnswer, Undecided) as obstacle:
-                yield obstacle
+            yield self.observed(case, runs)
+
+    def observed(self, case: Case, runs: Sequence[Run] | Undecided) -> Observation:
+        try:
+            return runs if isinstance(runs, Exception) else self.read(runs, self._own_copy(case))
+        except Stopped:
+            raise
+        except (NoAnswer, Undecided) as obstacle:
+            return obstacle
 
     def runs(
         self, cases: Sequence[Case], arithmetic: Arithmetic, *, plain: bool = False
@@ -125,7 +131,7 @@ class Instance:
         inputs = list(map(self._input, cases)) if input_of else []
         shares: list[list[tuple[Runs, int]]] = [[] for _ in cases]
         for model, indices, batch in self._batches(inputs):
-            runs = Runs(model, batch, arithmetic, self.only_row, plain)
+            runs = type(self.statement).passes(model, batch, arithmetic, self.only_row, plain)
             for place, index in enumerate(indices):
                 shares[index].append((runs, place))
         for index, (case, share) in enumerate(zip(cases, shares, strict=True)):
@@ -163,11 +169,3 @@ class Instance:
         """A function that sorts or pops its argument must not change what the next one is given."""
         safe = self.statement.domain.frozen or self.statement.reads_only_the_answer
         return case if safe else copied(case)
-
-
-def _require_callable(role: str, function: Any, runs: int, variables: Sequence[str]) -> None:
-    try:
-        inspect.signature(function).bind(*[None] * runs, **dict.fromkeys(variables))
-    except TypeError:
-        arguments = ", ".join(["run"] * runs + list(variables))
-        raise InputError(f"{role} must be a function that takes ({arguments})") from None

@@ -1,5 +1,6 @@
 """What a claim can say. A statement is a domain and a property; it cannot give itself a verdict."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NoReturn
@@ -7,6 +8,7 @@ from typing import Any, ClassVar, NoReturn
 from exactformer.claims import domains
 from exactformer.claims.conditions import Condition, as_operand, eq
 from exactformer.claims.domains import Domain
+from exactformer.engine.batches import Runs
 from exactformer.engine.run import Run
 from exactformer.errors import InputError, brief
 from exactformer.model.model import Token, as_token
@@ -25,6 +27,8 @@ class Statement:
     reads_only_the_answer: ClassVar[bool] = False
     has_cases: ClassVar[bool] = True
     """Whether `observe` states it case by case."""
+    passes: ClassVar[Callable[..., Any]] = Runs
+    """Takes a model and a batch, and gives what `observe` reads of each input."""
 
     @property
     def functions(self) -> list[Any]:
@@ -70,6 +74,16 @@ def distinct(
 ) -> Statement:
     """`of(run, **variables)` is a list of values. Within and across these lists, all differ."""
     return Distinct(domains.cases(variables), input, of, _reported(values))
+
+
+def require_callable(
+    role: str, function: Any, positional: Sequence[str], variables: Sequence[str]
+) -> None:
+    try:
+        inspect.signature(function).bind(*positional, **dict.fromkeys(variables))
+    except TypeError:
+        arguments = ", ".join([*positional, *variables])
+        raise InputError(f"{role} must be a function that takes ({arguments})") from None
 
 
 def _reported(values: Mapping[str, Any] | None) -> dict[str, Any]:

@@ -12,7 +12,6 @@ from exactformer.bits.precision import is_about_precision, sweep
 from exactformer.bits.results import Precision
 from exactformer.bits.scaling import series_of
 from exactformer.bits.study import Options
-from exactformer.budget import Budget, spending
 from exactformer.checking.check import checked, plan_for
 from exactformer.checking.result import Result
 from exactformer.checking.workers.schedule import Resources, Spread
@@ -22,18 +21,12 @@ from exactformer.cli.against import Request, prepare
 from exactformer.cli.outputs import Outputs
 from exactformer.cli.overwriting import apart_from_inputs
 from exactformer.cli.progress import working
-from exactformer.engine.batches import run_of
-from exactformer.engine.inputs import embed
 from exactformer.errors import InputError, located
-from exactformer.formats.inputs.masks import load_pattern, with_pattern
-from exactformer.formats.inputs.rows import load_input
-from exactformer.formats.model_file.reader import load
 from exactformer.formats.model_file.writer import save
 from exactformer.model.model import Model
 from exactformer.opened import listening
 from exactformer.report.against import show_lengths
 from exactformer.report.as_json import claim_document, dumps, precision_document, series_document
-from exactformer.report.passes import UNDECIDED, describe_pass
 from exactformer.report.terminal import Terminal
 from exactformer.report.text import count
 from exactformer.sweeps.data_files import DataFiles
@@ -195,28 +188,6 @@ def _status(results: Sequence[Result | Precision]) -> int:
     if any(result.surprising for result in results):
         return SURPRISING
     return UNSETTLED if any(result.unsettled for result in results) else 0
-
-
-def run(
-    model_file: str,
-    input_file: str,
-    mask_file: str | None,
-    arithmetic: str,
-    with_trace: bool,
-    as_json: bool,
-    budget: Budget,
-) -> int:
-    numbers, model = arithmetic_named(arithmetic), load(model_file)
-    if mask_file is not None:
-        model = with_pattern(model, load_pattern(mask_file))
-    batch = embed(model, [load_input(input_file, model)])
-    with located(model_file), spending(budget):
-        document = describe_pass(run_of(model, batch, numbers), with_trace=with_trace)
-        if as_json:
-            print(dumps(document))
-        else:
-            Terminal().forward_pass(model, document)
-    return UNSETTLED if UNDECIDED in [*document.get("decoded", ()), document.get("answer")] else 0
 
 
 def export(target: str, assignments: Sequence[str], output: str) -> int:

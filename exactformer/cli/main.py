@@ -202,16 +202,18 @@ def run(
     accumulator: o.Accumulator = None,
     divide_last: o.DivideLast = False,
     trace: o.Trace = False,
+    steps: o.Steps = None,
+    stop: o.Stop = None,
     json: o.Json = False,
     max_bits: o.MaxBits = Budget.bits,
     max_layers: o.MaxLayers = Budget.layers,
 ) -> int:
-    """Run a model on one input."""
-    from exactformer.cli import commands
+    """Run a model on one input, or let it write tokens after that."""
+    from exactformer.cli.running import run_file
 
     budget = Budget(bits=max_bits, layers=max_layers)
     arithmetic = _with_options(arithmetic, accumulator, divide_last)
-    return commands.run(model, input, mask, arithmetic, trace, json, budget)
+    return run_file(model, input, mask, arithmetic, budget, trace, steps, stop, json)
 
 
 @app.command()

@@ -74,10 +74,14 @@ Scripts = Annotated[
 Output = Annotated[str, _option("--output -o", "FILE", "The file to write.")]
 Mask = Annotated[str | None, _option("--mask", "FILE", "A pattern for every attention layer.")]
 Trace = Annotated[bool, _option("--trace", None, "Show scores, choices, margins and ties.")]
+Steps = Annotated[int | None, _option("--steps", "N", "Write N tokens after the input, greedily.")]
+Stop = Annotated[str | None, _option("--stop", "TOKEN", "With --steps: end after this token.")]
 
-Method = Annotated[str, _option("--method", "NAME", "auto, enumeration, reduction or counts.")]
+Method = Annotated[
+    str, _option("--method", "NAME", "auto, enumeration, reduction, counts or search.")
+]
 Sample = Annotated[int | None, _option("--sample", "N", "Try N random inputs, not all.")]
-Seed = Annotated[int, _option("--seed", "N", "The seed of the sample and the cross-check.")]
+Seed = Annotated[int, _option("--seed", "N", "The seed of a sample, a search and the cross-check.")]
 CrossCheck = Annotated[int, _option("--cross-check", "N", "Run N inputs by the plain pass too.")]
 Margin = Annotated[int, _option("--margin", "N", "How many widths past the least to check.")]
 

@@ -83,6 +83,8 @@ class HeadTrace:
     """The weighted sums of values, before the output matrix."""
     undecided: Mask
     """The inputs on which some hardmax or sparsemax could not be decided."""
+    rows: Indices | None = None
+    """Those of `results`, if they are not the rows of the layer's state."""
 
 
 def attend(

@@ -1,10 +1,12 @@
 """The runs of a batch, each by the cheapest pass that gives what is read from it."""
 
+from cmath import isfinite
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import count
+from math import inf, nan
 from typing import Any
 
 import numpy as np
@@ -30,7 +32,7 @@ from exactformer.errors import InputError, Undecided
 from exactformer.model.builder.network import Network, as_model
 from exactformer.model.model import Model, Token
 from exactformer.reals.machine import floats_are_ieee
-from exactformer.reals.real import Real
+from exactformer.reals.real import Real, enclose
 from exactformer.reals.signs import FIRST_BITS
 
 FEWEST_FILTERED = 16
@@ -215,7 +217,24 @@ def _first_layers(model: Model, depth: int) -> Model:
 
 def rough_lead(run: Run, row: int) -> Real | None:
     """A ball around the label's logit less the largest other, if the float filter has one."""
+    lead = _filtered_lead(run, row)
+    return Real(FLOAT_BALLS.value(lead)) if isfinite(lead) else None
+
+
+def estimated_lead(run: Run, row: int) -> float:
+    """The top logit less the next, with no bound on its error."""
+    if isfinite(lead := _filtered_lead(run, row)):
+        return lead.real
+    logits = sorted(map(estimate, run._logits(row)))
+    return logits[-1] - logits[-2] if len(logits) > 1 else inf
+
+
+def estimate(x: Real) -> float:
+    return float(enclose(x, FIRST_BITS))
+
+
+def _filtered_lead(run: Run, row: int) -> complex:
     if not (isinstance(run, LazyRun) and isinstance(runs := run._passes, Runs) and runs._filtered):
-        return None
-    lead = runs.labels(None)[0].leads[run._place, row]
-    return Real(FLOAT_BALLS.value(lead)) if np.isfinite(lead) else None
+        return nan
+    alone = row in runs._labels
+    return complex(runs.labels(row if alone else None)[0].leads[run._place, 0 if alone else row])

@@ -6,14 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from exactformer.arithmetic.base import Arithmetic, Array, Mask
+from exactformer.arithmetic.scalar import ScalarArithmetic
 from exactformer.engine.family import apply_family
+from exactformer.engine.graph.evaluation import apply_graph
 from exactformer.engine.inputs import Batch
 from exactformer.engine.layers import Step, apply_layer
 from exactformer.engine.linear import Algebra
 from exactformer.engine.weighting import Ranking, rank
 from exactformer.errors import located
 from exactformer.fast_paths import take
-from exactformer.model.features import FRAME, PLAIN_ATTENTION, ROW_LAYERS, Understood
+from exactformer.model.features import FRAME, GRAPH, PLAIN_ATTENTION, ROW_LAYERS, Understood
+from exactformer.model.graph import Graph
 from exactformer.model.layers import HARDMAXES, Attention, Family
 from exactformer.model.model import Model
 from exactformer.model.programs import lowered
@@ -78,10 +81,31 @@ def forward(
     """
 
     def run(numbers: Arithmetic) -> Trace:
-        algebra = Algebra(numbers)
-        return forward_in(algebra, model, batch.state(algebra), only_row, plain=plain)
+        return forward_on(Algebra(numbers), model, batch, only_row, plain=plain)
 
     return run(arithmetic) if plain else arithmetic.quickly(run)
+
+
+def forward_on(
+    algebra: Algebra,
+    model: Model,
+    batch: Batch,
+    only_row: int | None,
+    *,
+    plain: bool = False,
+    forgetful: bool = False,
+) -> Trace:
+    """A graph starts from the tokens themselves, and any other model from their vectors."""
+    state = batch.state(algebra)
+    if model.graph is None:
+        return forward_in(algebra, model, state, only_row, plain=plain, forgetful=forgetful)
+    GRAPH.require(model, "cannot be run")
+    tokens = np.array([int(x.fraction()) for (x,) in batch.vectors], np.intp)[batch.contents]
+    step = apply_graph(
+        algebra, model.graph, tokens, only_row, plain=plain, with_heads=not forgetful
+    )
+    steps = [Step(np.arange(batch.length), state, np.zeros(len(batch), dtype=bool)), step]
+    return traced(model, algebra.arithmetic, batch.length, steps, step.state, step.undecided)
 
 
 def forward_in(
@@ -104,6 +128,7 @@ def forward_in(
             if isinstance(layer, Family):
                 steps.append(apply_family(algebra, layer, state, rows, plain=plain))
             else:
+                assert not isinstance(layer, Graph)
                 if only_row is not None and layer in last_mixing:
                     rows = rows[[only_row]]
                     take("one-row")
@@ -117,6 +142,13 @@ def forward_in(
 
 def batch_size(model: Model, length: int, arithmetic: Arithmetic, rows: int | None = None) -> int:
     """How many inputs to run at once, so that a layer's largest array has the preferred size."""
+    if model.graph:
+        program = model.graph.programs.at(length)
+        # Python's numbers are all kept until the pass ends, and floats only while they are needed.
+        is_object = isinstance(arithmetic, ScalarArithmetic)
+        return max(
+            1, 4 * arithmetic.batch_size // (64 * program.work if is_object else program.largest)
+        )
     labels = model.readout.logits.outputs if model.readout else 0
     units = [each.outputs for layer in model.layers for each in layer.swept]
     prefix = max((len(x.prefix) for x in model.templates if isinstance(x, Attention)), default=0)

@@ -58,6 +58,8 @@ def _require_length(model: Model, length: int) -> None:
     has = f"the input has {length} rows" + ("" if model.bos is None else " with its BOS")
     if isinstance(model.positions, tuple) and length > len(model.positions):
         raise InputError(f"{has}, but the model has {len(model.positions)} positions")
+    if model.graph:
+        model.graph.programs.at(length)
     if model.readout and not -length <= model.readout.at < length:
         raise InputError(f"the answer is read in row {brief(model.readout.at)}, but {has}")
 

@@ -47,8 +47,8 @@ def apply_layer(
     undecided = np.zeros(len(state), dtype=bool)
     replaced = dict(zip(program.swept, biases, strict=False))
 
-    def on(*given: Array) -> _RowFunctions:
-        return _RowFunctions(algebra, given, replaced, undecided)
+    def on(*given: Array) -> RowFunctions:
+        return RowFunctions(algebra, given, replaced, undecided)
 
     if not program.heads:
         values = on(state)
@@ -65,7 +65,7 @@ def apply_layer(
     return Step(rows, output, undecided, heads, [head.queries for head in heads])
 
 
-class _RowFunctions:
+class RowFunctions:
     """Their values on the `given` arrays. Inputs on which one is unsure are marked `undecided`."""
 
     def __init__(

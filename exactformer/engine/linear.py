@@ -11,7 +11,7 @@ import numpy as np
 from exactformer.arithmetic.base import EQUAL, Arithmetic, Array, Indices, Mask
 from exactformer.errors import InputError
 from exactformer.model.layers import Affine
-from exactformer.reals.real import ONE, ZERO, Real, is_plain_zero, plain_rational
+from exactformer.reals.real import ONE, ZERO, Real, binary_value, is_plain_zero, plain_rational
 
 LONG_RUN = 256
 """From this length on, a run of consecutive outputs is worth an operation of its own."""
@@ -56,6 +56,8 @@ class Algebra:
 
     sees_ties = True
     """Whether it is worth looking for equal numbers."""
+    sums_at_once = False
+    """Whether a sum of products is one step, and not one for each term."""
 
     def __init__(
         self, arithmetic: Arithmetic, *, by_sign: bool = False, order: Literal["C", "F"] = "C"
@@ -85,6 +87,13 @@ class Algebra:
 
     def matrix(self, rows: Sequence[Sequence[Real]]) -> Array:
         return self.arithmetic.array([x for row in rows for x in row]).reshape(len(rows), -1)
+
+    def floats(self, values: Array) -> Array:
+        """An array of this machine's floats or integers, each as the number that it is."""
+        distinct, places = np.unique(values, return_inverse=True)
+        numbers = self.arithmetic.array(list(map(binary_value, distinct.astype(float).tolist())))
+        converted: Array = numbers[places.ravel()].reshape(values.shape)
+        return converted
 
     def is_zero(self, x: Array) -> Mask:
         zero: Mask = self.arithmetic.compare(x, self.zero) == EQUAL

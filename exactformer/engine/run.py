@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,10 +14,12 @@ from exactformer.arithmetic.base import Array, Indices, Mask, Value
 from exactformer.displayed import Displayed
 from exactformer.engine.attention import Block, HeadTrace
 from exactformer.engine.forward import Trace
+from exactformer.engine.graph.lowering import lowered
 from exactformer.engine.layers import Step
 from exactformer.engine.readings import ByRow, Row, RowSet
 from exactformer.errors import InputError, Undecided, brief, unknown
 from exactformer.model.activations import Piecewise
+from exactformer.model.graph import Graph
 from exactformer.model.layers import HARDMAXES, Affine, Attention, Family, FeedForward, Vector
 from exactformer.model.model import Model, Readout, Token
 from exactformer.reals.real import ZERO, Real
@@ -75,19 +77,28 @@ class Run(Displayed):
     def label(self) -> Token | Real:
         """The model's answer: what the readout gives in its row."""
         self._label_was_read = True
-        return self._answer(self._row(_readout_of(self._model).at))
+        return self._noted(self._answer, self._row(_readout_of(self._model).at))
 
     @property
     def labels(self) -> Sequence[Token | Real]:
         """What the readout gives for each token of the input. The BOS has no entry."""
         self._label_was_read = True
-        return self._without_bos(self._label)
+        return self._without_bos(partial(self._noted, self._label))
 
     @property
     def logits(self) -> Sequence[Vector]:
         """The logits for each token of the input, in the order of the labels."""
         _readout_of(self._model)
         return self._without_bos(self._logits)
+
+    @cached_property
+    def _rows_labelled(self) -> set[int]:
+        """Those whose labels the claim has read."""
+        return set()
+
+    def _noted(self, read: Callable[[int], T], row: int) -> T:
+        self._rows_labelled.add(row)
+        return read(row)
 
     def _stage(self, depth: int) -> Stage:
         return Stage(self, depth)
@@ -169,9 +180,21 @@ class Stage(Displayed):
         return self._run._trace.steps[self._depth]
 
     @property
+    def _rows(self) -> range:
+        graph, length = self._run._model.graph, self._run._length
+        return graph.rows(length) if graph and self._depth else range(length)
+
+    @property
+    def _head_places(self) -> list[str]:
+        """Where in its module each head of an imported graph is."""
+        graph = self._run._model.graph
+        heads = lowered(graph.programs, self._run._length).heads if graph and self._depth else ()
+        return [head.place for head in heads]
+
+    @property
     def _heads(self) -> int:
         layer = (None, *self._run._model.layers)[self._depth]
-        return len(layer.heads) if isinstance(layer, Attention) else 0
+        return len(layer.heads) if isinstance(layer, Attention) else len(self._head_places)
 
     def __getitem__(self, name: str) -> Sequence[Any]:
         """A number for each row if the name has size 1, and a tuple of numbers if it is larger."""
@@ -227,8 +250,9 @@ class Stage(Displayed):
 
     def results(self, head: int = 0) -> Sequence[Vector]:
         """Each row's weighted sum of values, before the head's output matrix."""
-        results, rows = self._head(head).results, self._step.rows
-        return ByRow(self._run._length, partial(self._run._vector, results, rows))
+        found = self._head(head)
+        rows = self._step.rows if found.rows is None else found.rows
+        return ByRow(self._run._length, partial(self._run._vector, found.results, rows))
 
     def _ranked(self, row: int, head: int, mask: Callable[[Block], Mask]) -> set[int]:
         reads, block, at = self._block(row, head)
@@ -272,6 +296,8 @@ def _compared(trace: Trace, index: int) -> str:
     """What is compared in the first layer that left this input undecided."""
     steps = zip(trace.model.layers, trace.steps[1:], strict=True)
     layer = next(layer for layer, step in steps if step.undecided[index])
+    if isinstance(layer, Graph):
+        return "two numbers that the graph compares"
     layer = layer.first if isinstance(layer, Family) else layer
     things = ["a norm's variance and 0"] if layer.norm else []
     if isinstance(layer, FeedForward) and isinstance(layer.activation, Piecewise):
@@ -289,10 +315,10 @@ def _readout_of(model: Model) -> Readout:
 
 
 def _place(rows: Indices, row: int) -> int:
-    """Where a step keeps a row. It keeps either all of them, or one that was singled out."""
-    if len(rows) == 1 and rows[0] != row:
-        raise LookupError(f"row {row} was not computed")
-    return row if len(rows) > 1 else 0
+    """Where a step keeps a row. It keeps all, one that was singled out, or a graph's last."""
+    if not (len(rows) and rows[0] <= row <= rows[-1]):
+        raise InputError(f"row {row} has no output, since the model gives only its last row's")
+    return int(row - rows[0])
 
 
 def _finite(value: Value) -> Real:

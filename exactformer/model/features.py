@@ -85,3 +85,5 @@ PLAIN_ATTENTION = Understood(
     Window="before after",
 )
 """A score is scale · (query · key) of two rows wherever they stand, and a result is an average."""
+GRAPH = Understood(FRAME, Graph="name programs steps")
+"""Its operations are data, and whatever reads them refuses each that it does not name."""

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from exactformer.errors import InputError, brief, unknown
 from exactformer.model.activations import ACTIVATIONS, Activation
+from exactformer.model.graph import Graph
 from exactformer.model.matrices import Matrix, Pairwise, shape
 from exactformer.model.norms import Norm, NormLayer
 from exactformer.model.patterns import Pattern
@@ -276,4 +277,4 @@ class Family:
         return width
 
 
-Layer: TypeAlias = Attention | FeedForward | NormLayer | Family
+Layer: TypeAlias = Attention | FeedForward | NormLayer | Family | Graph

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sized
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
 from numbers import Integral
 from typing import Any, TypeAlias, cast
 
 from exactformer.errors import InputError, brief, located, unknown
+from exactformer.model.graph import Graph
 from exactformer.model.layers import (
     HARDMAXES,
     Affine,
@@ -129,6 +130,8 @@ class Model:
 
     def __post_init__(self) -> None:
         width = self.width
+        if any(isinstance(layer, Graph) for layer in self.layers):
+            self._require_bare()
         for index, layer in enumerate(self.layers):
             with located(f"layers[{index}]"):
                 width = layer.width_after(width)
@@ -158,6 +161,27 @@ class Model:
                 if count > 1:
                     raise InputError(f"the name {brief(name)} is used twice")
 
+    def _require_bare(self) -> None:
+        """A graph's pass reads the tokens, and gives the logits, with nothing before or after."""
+        graph, embedding = self.layers[0], self.embedding
+        parts = self.layers[1:], self.positions, self.coordinates, self.forms, self.bos is not None
+        frame = _frame(graph.programs.vocabulary) if isinstance(graph, Graph) else None
+        if any(parts) or (embedding, self.readout) != frame:
+            raise InputError("an imported graph is a whole model, and takes no further parts")
+
+    @staticmethod
+    def of_graph(graph: Graph) -> "Model":
+        embedding, readout = _frame(graph.programs.vocabulary)
+        return Model(1, (graph,), embedding, readout=readout)
+
+    @property
+    def graph(self) -> Graph | None:
+        """If it was imported as one."""
+        return self.layers[0] if self.layers and isinstance(self.layers[0], Graph) else None
+
+    def labelled_rows(self, length: int) -> range:
+        return self.graph.rows(length) if self.graph else range(self.first_input_row, length)
+
     @property
     def first_input_row(self) -> int:
         return 0 if self.bos is None else 1
@@ -165,15 +189,20 @@ class Model:
     @property
     def templates(self) -> list[Attention | FeedForward | NormLayer]:
         """The layers, with its first member standing for each family."""
-        return [x.first if isinstance(x, Family) else x for x in self.layers]
+        if self.graph:
+            raise InputError("an imported graph has no separate layers, which this needs")
+        layers: Any = self.layers
+        return [x.first if isinstance(x, Family) else x for x in layers]
 
     @property
     def has_norm(self) -> bool:
-        return any(layer.norm for layer in self.templates)
+        return bool(self.graph) or any(layer.norm for layer in self.templates)
 
     @property
     def only_hardmax(self) -> bool:
         """Whether its attention just picks rows, so that rational numbers stay rational."""
+        if self.graph:
+            return False
         layers = (layer for layer in self.templates if isinstance(layer, Attention))
         return all(scoring in HARDMAXES for layer in layers for scoring in layer.scorings)
 
@@ -198,4 +227,19 @@ class Model:
         return [f"{name}[{i}]" if size > 1 else name for name, size in blocks for i in range(size)]
 
     def __repr__(self) -> str:
+        if self.graph:
+            lengths, size = self.graph.programs.by_length, self.graph.programs.vocabulary
+            floats = f"; as computed by PyTorch: {', '.join(self.graph.computed)}"
+            return (
+                f"<Model imported for {size:,} tokens and lengths up to {max(lengths)}"
+                f"{floats if self.graph.computed else ''}>"
+            )
         return f"<Model of width {self.width} and depth {brief(self.depth)}>"
+
+
+@cache
+def _frame(vocabulary: int) -> tuple[Embedding, Readout]:
+    """Around a graph: a token is embedded as its number, and each logit is read as it stands."""
+    tokens = range(vocabulary)
+    embedding = Embedding({token: (Real(token),) for token in tokens}, {})
+    return embedding, Readout(Affine.identity(vocabulary), tuple(tokens))

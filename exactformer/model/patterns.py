@@ -43,6 +43,12 @@ def rows_read(pattern: Pattern, row: int, length: int) -> Sequence[int]:
     return pattern[row]
 
 
+def looks_back(pattern: Pattern) -> bool:
+    """Whether, at any length, no row reads a later one."""
+    is_window = isinstance(pattern, Window) and not pattern.after
+    return is_window or pattern in ("causal", "strictly-causal")
+
+
 def as_pattern(pattern: Any) -> Pattern:
     """Check a pattern's name, or its lists of neighbours. A window is given as in a model file."""
     match pattern:

@@ -87,6 +87,7 @@ def claim_document(result: Result) -> dict[str, Any]:
         "departure": result.departure,
         "fault": result.fault,
         "warnings": result.warnings,
+        "computed_tensors": result.computed_tensors,
     }
 
 

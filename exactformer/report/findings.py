@@ -8,12 +8,14 @@ from exactformer.checking.result import Result
 from exactformer.claims.conditions import SIGNS, formula_text
 from exactformer.diagnosis.departure import Comparison, Departure
 from exactformer.reals.real import Real, try_sign
-from exactformer.report.text import assignments, at, count, show
+from exactformer.report.text import assignments, at, count, show, show_tokens
+from exactformer.verdicts.generation import WrongGeneration
 from exactformer.verdicts.outcome import Counterexample
 
 Line = tuple[str, str]
 """A heading and its text."""
 
+MAX_TENSORS = 6
 FAULTS = {
     "design": "in the design: the exact run fails on this input too",
     "rounding": "in the rounding: the exact run is right on this input",
@@ -62,6 +64,8 @@ def findings(result: Result) -> Iterator[Line]:
         yield from departures(result.departure)
     if result.fault:
         yield "Fault", FAULTS[result.fault]
+    if result.computed_tensors:
+        yield "Floats", computed(result.computed_tensors)
     if result.rounding_model and not result.certificate:
         yield "Rounding", result.rounding_model
     if result.repaired_by and result.holds is False:
@@ -73,6 +77,12 @@ def findings(result: Result) -> Iterator[Line]:
         yield "Twin", f"with {assignments(twin.changes)}{elsewhere}: {twin.outcome.verdict}"
     if result.holds and (result.fast_paths or result.cross_checked):
         yield "Passes", passes(result)
+
+
+def computed(tensors: Sequence[str]) -> str:
+    more = f"; and {len(tensors) - MAX_TENSORS} more" if tensors[MAX_TENSORS:] else ""
+    listed = "; ".join(tensors[:MAX_TENSORS]) + more
+    return f"these do not depend on the tokens, and are the floats that PyTorch computed: {listed}"
 
 
 def statement(result: Result) -> Iterator[Line]:
@@ -100,7 +110,9 @@ def coverage(result: Result) -> str:
         extent = f"{checked} of {domain}"
     else:
         extent = domain if result.domain_size == 1 else f"all {domain}"
-    method = f"sampling with seed {result.seed}" if result.seed is not None else result.method
+    method = (
+        f"{result.method} with seed {result.seed}" if result.seed is not None else result.method
+    )
     return f"{extent}{at(result.parameters)}, by {method}; {how}"
 
 
@@ -139,6 +151,9 @@ def statement_document(certificate: Certificate | None) -> list[str] | None:
 
 
 def counterexample(found: Counterexample) -> Iterator[Line]:
+    if isinstance(found, WrongGeneration):
+        yield from _wrong_generation(found)
+        return
     one_case = found.variables[0] is found.variables[-1]  # A collision can be within one input.
     for index, variables in enumerate(found.variables[: 1 if one_case else None]):
         if variables:
@@ -153,6 +168,18 @@ def counterexample(found: Counterexample) -> Iterator[Line]:
     left, right = show(found.left), show(found.right)
     hidden = _hidden_difference(found.left, found.right) if left == right else ""
     yield "Fails", f"{left} {SIGNS[found.relation]} {right} is false{hidden}"
+
+
+def _wrong_generation(found: WrongGeneration) -> Iterator[Line]:
+    yield from (("Case", assignments(variables)) for variables in found.variables if variables)
+    yield "Prompt", show_tokens(found.inputs[0])
+    yield "Written", show_tokens(found.written)
+    yield "Expected", show_tokens(found.expected)
+    if found.relation is None:
+        yield "Fails", found.about
+    else:
+        written, expected = show(found.written[found.step]), show(found.expected[found.step])
+        yield "Fails", f"first at step {found.step}, from 0: it writes {written}, not {expected}"
 
 
 def _hidden_difference(left: object, right: object) -> str:

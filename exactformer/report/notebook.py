@@ -112,14 +112,17 @@ def _state(stage: Stage) -> Table:
     run, model = stage._run, stage._run._model
     has_labels = model.readout is not None and stage._depth == -1
     rows, width = [], 0
-    for row in _ends(run._length):
+    for row in map(stage._rows.__getitem__, _ends(len(stage._rows))):
         width = len(entries := run._entries(stage._depth, row))
         label = (
             label_text(decoded_at(run, row)) if has_labels and row >= model.first_input_row else ""
         )
         rows.append([str(row), *([label] if has_labels else []), *map(show, entries[:MAX_COLUMNS])])
     names = (model.column_names or [str(column) for column in range(width)])[:MAX_COLUMNS]
-    notes = [*_left_out(run._length, MAX_ROWS, "row"), *_left_out(width, MAX_COLUMNS, "column")]
+    notes = [
+        *_left_out(len(stage._rows), MAX_ROWS, "row"),
+        *_left_out(width, MAX_COLUMNS, "column"),
+    ]
     return Table(["row", *(["decoded"] if has_labels else []), *names], rows, notes)
 
 

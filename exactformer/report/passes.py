@@ -17,11 +17,13 @@ def describe_pass(run: Run, *, with_trace: bool) -> dict[str, Any]:
     model, rows = run._model, range(run._length)
 
     def state(stage: Stage) -> list[list[Any]]:
-        return [run._entries(stage._depth, row) for row in rows]
+        return [run._entries(stage._depth, row) for row in stage._rows]
 
     document: dict[str, Any] = {"arithmetic": run.arithmetic, "output": state(run.output)}
+    if first := run.output._rows.start:
+        document["first_row"] = first
     if model.readout:
-        document["decoded"] = [decoded_at(run, row) for row in rows[model.first_input_row :]]
+        document["decoded"] = [decoded_at(run, row) for row in model.labelled_rows(len(rows))]
         document["answer"] = decoded_at(run, rows[model.readout.at])
     if with_trace:
         document["input"], document["trace"] = state(run.input), []
@@ -31,6 +33,8 @@ def describe_pass(run: Run, *, with_trace: bool) -> dict[str, Any]:
             document["trace"].append(
                 {"layer": layer.name, "layers": members, "heads": heads, "state": state(stage)}
             )
+            if model.graph:
+                document["trace"][-1]["places"] = stage._head_places
     return document
 
 

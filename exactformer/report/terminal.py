@@ -190,23 +190,30 @@ class Terminal:
         self.line((findings.summary(results), "bold"))
 
     def forward_pass(self, model: Model, document: Mapping[str, Any]) -> None:
+        first = document.get("first_row", 0)
         if "trace" in document:
             self._state("Input", model, document["input"])
             for step in document["trace"]:
                 for head, rows in enumerate(step["heads"]):
-                    self._head(f"Layer {step['layer']}, head {head}", rows)
+                    place = f", in {step['places'][head]}" if "places" in step else ""
+                    self._head(f"Layer {step['layer']}, head {head}{place}", rows)
                 members = f" ({count(step['layers'], 'layer')})" if step["layers"] > 1 else ""
-                self._state(f"After {step['layer']}{members}", model, step["state"])
+                self._state(f"After {step['layer']}{members}", model, step["state"], first=first)
         title = f"Output ({document['arithmetic']})"
-        self._state(title, model, document["output"], document.get("decoded"))
+        self._state(title, model, document["output"], document.get("decoded"), first)
         if model.readout and model.readout.at != -1:
             self.line(f"The answer, in row {model.readout.at}: {label_text(document['answer'])}")
 
     def _state(
-        self, title: str, model: Model, rows: Sequence[Any], decoded: Sequence[Any] | None = None
+        self,
+        title: str,
+        model: Model,
+        rows: Sequence[Any],
+        decoded: Sequence[Any] | None = None,
+        first: int = 0,
     ) -> None:
         names = model.column_names or [str(column) for column in range(len(rows[0]))]
-        cells = [[str(index), *map(show, row)] for index, row in enumerate(rows)]
+        cells = [[str(index), *map(show, row)] for index, row in enumerate(rows, first)]
         for row, label in zip(cells[model.first_input_row :], decoded or [], strict=False):
             row.append(label_text(label))
         self.line((title, "bold"))

@@ -8,6 +8,7 @@ from exactformer.reals.real import Real, enclose, is_number, rational
 
 MAX_NUMBER_LENGTH = 20
 MAX_ITEMS = 14
+MAX_TOKENS = 200
 
 
 def number(value: Any) -> str:
@@ -41,6 +42,11 @@ def show(value: Any) -> str:
     if isinstance(value, Sequence) and not isinstance(value, str):
         return f"[{_listed(value, show)}]"
     return str(value)
+
+
+def show_tokens(tokens: Sequence[Any]) -> str:
+    """In full if a reader could still follow them."""
+    return f"[{', '.join(map(show, tokens))}]" if len(tokens) <= MAX_TOKENS else show(tokens)
 
 
 def _listed(items: Sequence[Any], text: Any) -> str:

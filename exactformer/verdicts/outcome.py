@@ -27,6 +27,11 @@ class Counterexample:
     digits: Sequence[Digits] = field(default=(), repr=False)
     """Where its cases are in a finite domain, if they were found by their digits."""
 
+    @property
+    def failing_inputs(self) -> Sequence[Input]:
+        """Those of the passes that go wrong."""
+        return self.inputs
+
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:

@@ -166,7 +166,7 @@ def test_a_vast_domain_can_be_sampled(check, tmp_path):
     [
         (copier(), "[None] * len(x)", "", "only None"),
         (copier(), "[None] * 40 if 'a' in x else x", "--lengths 40 --sample 3", "only None"),
-        (copier(), "None", "", "f(['a']) is None, but must be a list of length 1"),
+        (copier(), "None", "", "gives only None"),
         (copier(), "x[:2]", "", "must be a list of length 3"),
         (copier(), "['start', *x]", "", "none for BOS"),
         (copier(), "''.join(x)", "", "must be a list"),

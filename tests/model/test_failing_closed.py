@@ -92,7 +92,7 @@ def test_each_stored_class_is_tried():
         for x in modules
         for name in x
         if is_dataclass(x[name]) and ".model." in x[name].__module__
-    } == {*CHANGES} - {"activation"}
+    } == {*CHANGES, "Graph"} - {"activation"}  # A graph is tried with the other imported models.
 
 
 @pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)

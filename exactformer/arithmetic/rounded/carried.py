@@ -136,7 +136,7 @@ class Carried(HardwareFloats, RoundedArithmetic):
         return _blockwise(block, x, y)
 
     def _apply(self, operation: str, *arrays: Array) -> Array:
-        """exp, sqrt, erf or tanh. Rounding is monotone, so if the ends of a float ball around the
+        """A function such as exp. Rounding is monotone, so if the ends of a float ball around the
         result round alike, that is the answer. The rest is left to the reference."""
         distinct, places = np.unique(arrays[0], return_inverse=True)
         values, known = np.zeros_like(distinct), np.zeros(len(distinct), dtype=bool)

@@ -13,7 +13,7 @@ from flint import arb_mat
 from exactformer.arithmetic.base import Array, Mask
 from exactformer.arithmetic.rigorous import Balls
 from exactformer.arithmetic.scalar import objects
-from exactformer.engine.forward import Trace, forward_in
+from exactformer.engine.forward import Trace, forward_on
 from exactformer.engine.inputs import Batch
 from exactformer.engine.linear import Algebra, require_room
 from exactformer.model.layers import Affine, Attention
@@ -30,13 +30,16 @@ SPARSEST = 16
 def ball_bits(model: Model) -> int:
     """A precision that usually leaves some digits. An encoder's block loses about 22 bits."""
     blocks = sum(isinstance(layer, Attention) for layer in model.layers)
+    if model.graph:
+        steps = next(iter(model.graph.programs.by_length.values())).steps
+        blocks = sum("softmax" in step.operation for step in steps)
     return 64 * max(2, ceil((32 + 22 * blocks) / 64))
 
 
 def ball_forward(model: Model, batch: Batch, bits: int, only_row: int | None = None) -> Trace:
     algebra = _BallAlgebra(bits)
     with working_precision(bits):
-        return forward_in(algebra, model, batch.state(algebra), only_row)
+        return forward_on(algebra, model, batch, only_row)
 
 
 class _BallAlgebra(Algebra):

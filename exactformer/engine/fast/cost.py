@@ -21,6 +21,8 @@ def is_costly(model: Model, length: int) -> bool:
 @lru_cache(maxsize=16)
 def is_trained(model: Model) -> bool:
     """A construction has few different weights, so that few of its numbers differ."""
+    if model.graph:
+        return True
     maps = (each for layer in model.layers for each in layer.swept)
     weights = (x for each in maps for row in each.weight for x in row.values())
     fractions = set()

@@ -6,8 +6,15 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from exactformer.arithmetic.base import Array, Indices, Mask, OutOfRange
-from exactformer.arithmetic.floatballs import FLOAT_BALLS, ball, matrix_product, sum_error
-from exactformer.engine.forward import Trace, forward_in
+from exactformer.arithmetic.floatballs import (
+    FLOAT_BALLS,
+    ball,
+    dot_products,
+    matrix_product,
+    sum_error,
+)
+from exactformer.engine.forward import Trace, forward_on
+from exactformer.engine.graph.float_affine import FloatAffine
 from exactformer.engine.inputs import Batch
 from exactformer.engine.linear import Algebra, require_room
 from exactformer.fast_paths import take
@@ -35,9 +42,13 @@ _MATRICES: WeakKeyDictionary[Affine, _Matrix] = WeakKeyDictionary()
 
 class FloatAlgebra(Algebra):
     sees_ties = False
+    sums_at_once = True
 
     def __init__(self) -> None:
         super().__init__(FLOAT_BALLS, order="F")
+
+    def floats(self, values: Array) -> Array:
+        return values.astype(np.complex128)
 
     def affine(self, x: Array, mapping: Affine, bias: Array | None = None) -> Array:
         require_room(x.shape[-2] * mapping.outputs, "results of one affine map")
@@ -58,6 +69,8 @@ class FloatAlgebra(Algebra):
     def scores(self, queries: Array, keys: Array, scale: Real) -> Array:
         if queries.ndim == 4 and keys.shape[1] == 1:  # All rows read the same keys.
             products = matrix_product(queries[:, :, 0], keys[:, 0].mT)
+        elif queries.ndim == 3:
+            products = dot_products(queries, keys)
         else:
             products = matrix_product(queries[..., None, :], keys[..., None])[..., 0, 0]
         return self.scaled(products, scale)
@@ -78,13 +91,15 @@ def float_forward(
 ) -> Trace:
     algebra = FloatAlgebra()
     with np.errstate(all="ignore"):
-        trace = forward_in(algebra, model, batch.state(algebra), only_row, forgetful=forgetful)
+        trace = forward_on(algebra, model, batch, only_row, forgetful=forgetful)
     take("float64-filter")
     return trace
 
 
 def float_weights(mapping: Affine) -> Array:
     """As float balls, with a row for each output and a column for each input that is read."""
+    if isinstance(mapping, FloatAffine):
+        return mapping.floats[mapping.reads].T.astype(np.complex128)
     if mapping.outputs * len(mapping.reads) > MAX_WEIGHTS:
         raise OutOfRange
     weights = np.zeros((mapping.outputs, len(mapping.reads)), dtype=np.complex128)

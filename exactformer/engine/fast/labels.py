@@ -40,13 +40,17 @@ class Labels:
     leads: Array
     """Float balls around the top logit less the next. NaN unless floats gave the label."""
 
+    @staticmethod
+    def unknown(*shape: int) -> "Labels":
+        return Labels(np.full(shape, NO_LABEL), np.full(shape, np.nan, dtype=np.complex128))
+
 
 def labels_of(
     model: Model, batch: Batch, arithmetic: Arithmetic, only_row: int | None = None
 ) -> Labels:
     shape = len(batch), batch.length if only_row is None else 1
-    labels = Labels(np.full(shape, NO_LABEL), np.full(shape, np.nan, dtype=np.complex128))
-    first = model.first_input_row if only_row is None else 0  # The BOS has no label.
+    labels = Labels.unknown(*shape)
+    first = model.labelled_rows(batch.length).start if only_row is None else 0
     unsettled = np.arange(len(batch))
     for numbers, run in _passes(model, batch.length, arithmetic, only_row):
         size = batch_size(model, batch.length, numbers, shape[1])
@@ -57,9 +61,11 @@ def labels_of(
                 trace = run(batch.subset(part))
             except (OutOfRange, Undecided):
                 break
-            labels.chosen[part] = _chosen(trace, only_row)
+            chosen = _chosen(trace, only_row)  # A graph may give only its last rows.
+            rows = slice(shape[1] - chosen.shape[1], None)
+            labels.chosen[part, rows] = chosen
             if numbers is FLOAT_BALLS:
-                labels.leads[part] = _leads(trace, only_row)
+                labels.leads[part, rows] = _leads(trace, only_row)
         unsettled = np.flatnonzero((labels.chosen[:, first:] == NO_LABEL).any(axis=1))
         labels.leads[unsettled] = np.nan
         if not unsettled.size:
@@ -102,7 +108,7 @@ def _in_table(table: Algebra, model: Model, only_row: int | None, batch: Batch) 
 
 def _places(trace: Trace, only_row: int | None) -> slice | list[int]:
     """Without attention, no row was singled out on the way."""
-    return slice(None) if only_row is None or len(trace.steps[-1].rows) == 1 else [only_row]
+    return slice(None) if only_row is None or len(trace.steps[-1].rows) <= 1 else [only_row]
 
 
 def _chosen(trace: Trace, only_row: int | None) -> Indices:

@@ -1,10 +1,11 @@
 """What the passes that change only the arithmetic have been shown to get right."""
 
-from exactformer.model.features import FRAME, PLAIN_ATTENTION, ROW_LAYERS, Understood
+from exactformer.model.features import FRAME, GRAPH, PLAIN_ATTENTION, ROW_LAYERS, Understood
 
 _ANTICAUSAL = "anticausal|strictly-anticausal"
 FAST = Understood(
     FRAME,
+    GRAPH,
     ROW_LAYERS,
     PLAIN_ATTENTION,
     FeedForward="gate activation=silu|sigmoid|identity",

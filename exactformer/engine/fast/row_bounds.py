@@ -29,7 +29,7 @@ from exactformer.engine.linear import require_room
 from exactformer.fast_paths import take
 from exactformer.model.features import FRAME, Understood
 from exactformer.model.model import Model
-from exactformer.model.patterns import Pattern, Window, rows_read
+from exactformer.model.patterns import Pattern, looks_back, rows_read
 from exactformer.model.programs import (
     ROW,
     Activate,
@@ -91,7 +91,7 @@ class _Layout:
         self._firsts = self._table.ravel()
         """For each place, an entry of the table that has it."""
         self._is_shared = False
-        if len(batch.positions) == 1 and all(_looks_back(head.pattern) for head in heads):
+        if len(batch.positions) == 1 and all(looks_back(head.pattern) for head in heads):
             self._share()
 
     def _share(self) -> None:
@@ -136,11 +136,6 @@ class _Layout:
         balls = rows.values.astype(np.complex128)
         balls.imag = rows.error[:, None]
         return balls[:, None] if len(self.rows) < self.length else balls[self._table]
-
-
-def _looks_back(pattern: Pattern) -> bool:
-    is_window = isinstance(pattern, Window) and not pattern.after
-    return is_window or pattern in ("causal", "strictly-causal")
 
 
 def _attend(head: Attend, seen: Rows, layout: _Layout) -> Rows:

@@ -6,7 +6,7 @@ from exactformer.arithmetic.base import Arithmetic, OutOfRange
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.arithmetic.scalar import Tabulated
 from exactformer.engine.fast.dense import DenseAlgebra, has_dense_map
-from exactformer.engine.forward import Trace, forward, forward_in
+from exactformer.engine.forward import Trace, forward, forward_in, forward_on
 from exactformer.engine.inputs import Batch
 from exactformer.engine.linear import Algebra
 from exactformer.fast_paths import take
@@ -26,4 +26,4 @@ def quick_forward(
             take("flint-matrices")
             return trace
     algebra = Algebra(Tabulated(EXACT), by_sign=True)
-    return forward_in(algebra, model, batch.state(algebra), only_row)
+    return forward_on(algebra, model, batch, only_row)

@@ -7,6 +7,7 @@ from typing import Any
 
 from exactformer.errors import InputError, brief, located, unknown
 from exactformer.formats.files import read_json, stored_token
+from exactformer.formats.model_file.graphs import GRAPH_FORMAT, graph_from_json
 from exactformer.formats.nodes import Node
 from exactformer.model.activations import Activation, as_piecewise
 from exactformer.model.layers import (
@@ -41,9 +42,13 @@ def load(path: str | os.PathLike[str]) -> Model:
 
 def model_from_json(data: Any) -> Model:
     found = data.get("format") if isinstance(data, dict) else None
+    if found == GRAPH_FORMAT:
+        return Model.of_graph(graph_from_json(data))
     if found != FORMAT:
         has = "no format" if found is None else f"the format {brief(found)}"
-        raise InputError(f'it has {has}; this version reads "format": "{FORMAT}"')
+        raise InputError(
+            f'it has {has}; this version reads "format": "{FORMAT}" or "{GRAPH_FORMAT}"'
+        )
     fields = Node(data).fields(
         "format", "layers", coordinates={}, forms={}, **dict.fromkeys(_OPTIONAL_PARTS)
     )

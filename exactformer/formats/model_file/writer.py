@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from exactformer.formats.files import json_text, write_atomically
+from exactformer.formats.model_file.graphs import graph_to_json
 from exactformer.formats.model_file.reader import FORMAT
 from exactformer.model.activations import ACTIVATIONS, Activation
 from exactformer.model.builder.network import Network, as_model
 from exactformer.model.features import FRAME, PLAIN_ATTENTION, ROW_LAYERS, Understood
+from exactformer.model.graph import Graph
 from exactformer.model.layers import FEATURES, SCORINGS, Affine, Family, FeedForward, Layer, Vector
 from exactformer.model.model import Model, Token
 from exactformer.model.norms import Norm, NormLayer
@@ -28,6 +30,7 @@ _WRITTEN = Understood(
     f"features=|{'|'.join(FEATURES)}",
     Head="score_bias=|formula multiplier=|formula key_projection value_projection "
     f"pattern=|{_PATTERNS} scoring={_SCORINGS}",
+    Graph="name programs",
     Family=f"first count steps idle cycle=|{_PATTERNS}",
 )
 """A name is written as it stands, so any will do that the reader accepts."""
@@ -40,6 +43,8 @@ def save(model: Model | Network, path: str | os.PathLike[str]) -> None:
 
 def model_to_json(model: Model) -> dict[str, Any]:
     _WRITTEN.require(model, "has no place in a model file")
+    if model.graph:
+        return graph_to_json(model.graph)
     document: dict[str, Any] = {"format": FORMAT}
     if not any(layer.swept for layer in model.layers):
         document["width"] = model.width
@@ -66,6 +71,7 @@ def model_to_json(model: Model) -> dict[str, Any]:
 
 
 def _layer(layer: Layer) -> dict[str, Any]:
+    assert not isinstance(layer, Graph)
     if isinstance(layer, Family):
         return _family(layer)
     if isinstance(layer, NormLayer):

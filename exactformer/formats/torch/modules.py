@@ -18,6 +18,7 @@ from exactformer.engine.run import NoAnswer
 from exactformer.errors import InputError, brief, located
 from exactformer.model import activations, layers, norms
 from exactformer.model.features import FRAME, PLAIN_ATTENTION, ROW_LAYERS, Understood
+from exactformer.model.graph import Graph
 from exactformer.model.matrices import entries
 from exactformer.model.model import Model
 from exactformer.model.patterns import rows_read
@@ -94,6 +95,7 @@ class Transformer(_Module):
 
 def _modules(model: Model) -> Iterator[_Module]:
     for layer in model.layers:
+        assert not isinstance(layer, Graph)
         with located(f"layer {layer.name!r}"):
             _EXPORTED.require(layer, "cannot be carried over")
             if isinstance(layer, layers.Family):

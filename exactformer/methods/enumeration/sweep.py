@@ -9,6 +9,7 @@ from typing import Literal
 
 from exactformer.arithmetic.base import Arithmetic
 from exactformer.claims.domains import Digits
+from exactformer.claims.generation import Generates
 from exactformer.claims.instance import Case, Instance, Observation
 from exactformer.claims.statements import Distinct, ForAll, Lookup, WithMargins
 from exactformer.doubts import gathering
@@ -104,6 +105,7 @@ class Sweep:
     def judge(self, watched: Sequence[int] = ()) -> Judge[int]:
         judges: dict[type, Callable[[], Judge[int]]] = {
             ForAll: Judge,
+            Generates: Judge,
             Lookup: Judge,
             WithMargins: MarginJudge,
             Distinct: lambda: FingerprintJudge(watched),
