@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from exactformer.claims.conditions import eq, evaluate, ge, gt, le, lt, ne
     from exactformer.claims.domains import functions, permutations, sequences
     from exactformer.claims.generation import generates, transducer
+    from exactformer.claims.languages.counters import count, counters
+    from exactformer.claims.languages.references import automaton
+    from exactformer.claims.languages.statement import every_length
     from exactformer.claims.parameters import Integer, Rational
     from exactformer.claims.proof import Claim, Proof
     from exactformer.claims.statements import Statement, distinct, forall, lookup
@@ -39,10 +42,10 @@ __version__ = "0.2.0"
 __all__ = [
     "Approximation", "Budget", "Claim", "Form", "Head", "InputError", "Integer", "Model", "Network",
     "NoAnswer", "Precision", "Proof", "Rational", "Real", "Result", "Run", "Statement", "Undecided",
-    "approximate", "box", "check", "circle", "distinct", "each", "eq", "evaluate", "forall",
-    "from_torch", "from_tracr", "functions", "ge", "generate", "generates", "gt", "le", "load",
-    "lookup", "lt", "ne", "permutations", "precision", "relu", "run", "save", "sequences",
-    "sweep", "theorem", "to_torch", "transducer",
+    "approximate", "automaton", "box", "check", "circle", "count", "counters", "distinct", "each",
+    "eq", "evaluate", "every_length", "forall", "from_torch", "from_tracr", "functions", "ge",
+    "generate", "generates", "gt", "le", "load", "lookup", "lt", "ne", "permutations", "precision",
+    "relu", "run", "save", "sequences", "sweep", "theorem", "to_torch", "transducer",
 ]  # fmt: skip
 
 # Each name is imported on first use, so that `exactformer --help` waits for no numeric library.
@@ -57,6 +60,9 @@ _HOMES = {
     "claims.conditions": "eq evaluate ge gt le lt ne",
     "claims.domains": "functions permutations sequences",
     "claims.generation": "generates transducer",
+    "claims.languages.counters": "count counters",
+    "claims.languages.references": "automaton",
+    "claims.languages.statement": "every_length",
     "claims.parameters": "Integer Rational",
     "claims.proof": "Claim Proof",
     "claims.statements": "Statement distinct forall lookup",

@@ -41,7 +41,7 @@ def is_about_precision(claim: Claim) -> bool:
     if not claim._models or claim._expect == "refuted":
         return False
     try:
-        return not kind_of(instantiate(claim, settings_of(claim, {}))).covers
+        return kind_of(instantiate(claim, settings_of(claim, {}))).has_precision
     except (InputError, Undecided):  # Whoever goes on to check the claim will report this.
         return True
 

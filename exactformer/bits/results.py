@@ -63,6 +63,10 @@ class Precision(Displayed):
         return self.fixed.least if self.fixed else None
 
     @property
+    def about_every_length(self) -> bool:
+        return any(result.covers for result in self.formats.values())
+
+    @property
     def surprising(self) -> bool:
         """Whether the claim was expected to hold, and is false even in exact arithmetic."""
         return self.exact_verdict == "refuted" and self.expected == "holds"
@@ -70,6 +74,9 @@ class Precision(Displayed):
     @property
     def unsettled(self) -> bool:
         if not (self.floats and self.fixed):
-            return self.exact_verdict != "refuted"
+            all_decided = self.about_every_length and all(
+                x.holds is not None for x in self.formats.values()
+            )
+            return self.exact_verdict != "refuted" and not all_decided
         open_formats = any(result.holds is None for result in self.formats.values())
         return bool(self.floats.reason or self.fixed.reason or open_formats)

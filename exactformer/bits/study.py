@@ -17,6 +17,7 @@ from exactformer.checking.check import result_of
 from exactformer.checking.kinds import decide, fails_exactly, kind_of
 from exactformer.checking.result import Result
 from exactformer.claims.instance import Instance
+from exactformer.claims.languages.statement import EveryLength
 from exactformer.claims.proof import Claim, Settings, expectation, instantiate
 from exactformer.claims.slips.equalities import python_equalities
 from exactformer.doubts import gathering
@@ -35,6 +36,7 @@ SCAN_WORK = 300_000
 LAYER_COST = 150
 """What it costs to start a layer, in rows."""
 NOT_TRIED = "not tried, as a smaller size was too large; raise --max-inputs"
+FALSE_OVER_THE_REALS = "the claim is false in exact arithmetic: the fault is in the design"
 MAX_EXPONENT = 1 << 22
 SWEEP_SHARE = 50
 """In a long sweep, one check may compute this fraction of the budget of inputs, in rows."""
@@ -99,8 +101,10 @@ class Study:
             return replace(report, reason=NOT_TRIED, too_large=True)
         try:
             self.instance = instantiate(claim, self.settings)
-            if kind_of(self.instance).covers:
+            if not kind_of(self.instance).has_precision:
                 raise InputError("it has infinitely many inputs, and so no least width; use check")
+            if isinstance(self.instance.statement, EveryLength):
+                return self._for_every_length(report, explained)
             work = self._work()
             report = replace(report, formats=self._formats(explained))
             if fails_exactly(self.instance, report.formats["float64"]):
@@ -111,8 +115,25 @@ class Study:
         except Undecided as question:
             return replace(report, reason=str(question), too_large=isinstance(question, _TooLarge))
         except _FalseOverTheReals:
-            reason = "the claim is false in exact arithmetic: the fault is in the design"
-            return replace(report, exact_verdict="refuted", reason=reason)
+            return replace(report, exact_verdict="refuted", reason=FALSE_OVER_THE_REALS)
+
+    def _for_every_length(self, report: Precision, explained: set[str]) -> Precision:
+        """A format that stalls a sum can be right where the reals are wrong, so all are tried."""
+        exact = decide(self.instance, EXACT, self.plan).verdict
+        report = replace(report, exact_verdict=exact, formats=self._formats(explained))
+        if exact == "refuted":
+            return replace(report, reason=FALSE_OVER_THE_REALS)
+        if not report.formats["float64"].holds:
+            return replace(report, reason="no width was searched for, as float64 is not proved")
+
+        def least(kind: _Kind) -> Widths:
+            def outcome_at(width: int) -> Outcome:
+                return decide(self.instance, self.options.arithmetic(kind.format(width)), self.plan)
+
+            search = Search(outcome_at, kind.lowest, min(self.options.max_width, SCAN_TO))
+            return search.widths(1, self.options.margin)
+
+        return replace(report, floats=least(_floating), fixed=least(_fixed))
 
     def _formats(self, explained: set[str]) -> dict[str, Result]:
         formats = {}

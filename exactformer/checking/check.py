@@ -125,8 +125,9 @@ def result_of(
     models, covers = (kind.models(instance), kind.covers) if instance and kind else ((), "")
     fault: Fault | None = None
     comparison = None
-    if instance and explain and models and not arithmetic.encloses_reals:
-        comparison = _departure(instance, arithmetic, outcome, seconds) if instance.models else None
+    if instance and kind and explain and models and not arithmetic.encloses_reals:
+        if instance.models and kind.is_compared(outcome):
+            comparison = _departure(instance, arithmetic, outcome, seconds)
         if (designed := fails_exactly(instance, outcome)) is not None:
             fault = "design" if designed else "rounding"
     stated = statement.values if statement else {}

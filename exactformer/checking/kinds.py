@@ -8,11 +8,12 @@ from typing import Any
 from exactformer.arithmetic.base import Arithmetic
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.certificates.records import Record
-from exactformer.checking import places
+from exactformer.checking import lengths, places
 from exactformer.checking.vacuity import vacuous_parts
 from exactformer.claims.boxes import Box
 from exactformer.claims.generation import Generates
 from exactformer.claims.instance import Case, Instance
+from exactformer.claims.languages.statement import EveryLength
 from exactformer.claims.statements import Distinct, ForAll, Lookup, Statement, WithMargins
 from exactformer.claims.theorems import Theorem
 from exactformer.errors import InputError, Undecided
@@ -37,13 +38,17 @@ from exactformer.verdicts.symbolic_run import SymbolicNetwork
 class Kind:
     methods: Sequence[Method]
     confirm: core.Confirm = confirmed
-    store: Callable[[Any, Counterexample], Record] = places.stored_point
-    restore: Callable[[Any, Record], list[Case]]
+    store: Callable[[Instance, Counterexample], Record] = places.stored_point
+    restore: Callable[[Instance, Record], list[Case]]
     """From a record, to cases that are surely in the statement's domain."""
     covers: str = ""
     """What a pass covers, unless the domain is finite and can be counted."""
     models: Callable[[Instance], Sequence[Model]] = lambda instance: instance.models
     warnings: Callable[[Any, Outcome], list[str]] = lambda statement, outcome: []
+    has_precision: bool = False
+    """Whether it can hold in a rounded arithmetic."""
+    is_compared: Callable[[Outcome], bool] = lambda outcome: True
+    """Whether a rounded check is explained by an exact run beside it."""
 
 
 def _confirm_point(
@@ -60,6 +65,7 @@ _FINITE = Kind(
     methods=[SAMPLING, FINITE_COUNTS, SEARCH, REDUCTION, ENUMERATION],
     store=places.stored_cases,
     restore=places.cases_in,
+    has_precision=True,
 )
 KINDS: dict[type[Statement], Kind] = {
     **dict.fromkeys([ForAll, WithMargins, Distinct, Lookup], _FINITE),
@@ -74,6 +80,15 @@ KINDS: dict[type[Statement], Kind] = {
         covers="the statement below",
         models=_theorem_models,
         warnings=vacuous_parts,
+    ),
+    EveryLength: Kind(
+        methods=lengths.METHODS,
+        confirm=lengths.confirmed_word,
+        store=lengths.stored_word,
+        restore=lengths.word_in,
+        covers="every length",
+        has_precision=True,
+        is_compared=lengths.has_short_word,
     ),
 }
 

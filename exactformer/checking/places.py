@@ -6,7 +6,7 @@ from exactformer.certificates.language import Rejected
 from exactformer.certificates.records import Record, field, point_from_json, point_to_json
 from exactformer.claims.boxes import Box
 from exactformer.claims.domains import Digits
-from exactformer.claims.instance import Case
+from exactformer.claims.instance import Case, Instance
 from exactformer.claims.statements import Lookup, Statement
 from exactformer.claims.theorems import Theorem
 from exactformer.errors import brief
@@ -14,8 +14,8 @@ from exactformer.verdicts.outcome import Counterexample
 from exactformer.verdicts.points import strangers
 
 
-def stored_cases(statement: Statement, found: Counterexample) -> Record:
-    digits = found.digits or [_digits(statement, found.variables[0])]
+def stored_cases(instance: Instance, found: Counterexample) -> Record:
+    digits = found.digits or [_digits(instance.statement, found.variables[0])]
     return {"cases": [list(map(str, each)) for each in digits]}
 
 
@@ -28,9 +28,9 @@ def _digits(statement: Statement, case: Case) -> Digits:
     return (*shuffle, *(values.index(case["f"][key]) for key in keys), keys.index(case["t"]))
 
 
-def cases_in(statement: Statement, record: Record) -> list[Case]:
+def cases_in(instance: Instance, record: Record) -> list[Case]:
     """Cases are stored as digits, so that none can lie outside the claim's domain."""
-    domain, found = statement.domain, {}
+    domain, found = instance.statement.domain, {}
     for texts in field(record, "cases", list, list):
         if len(texts) != len(domain.radices) or not all(map(_is_digit, texts, domain.radices)):
             raise Rejected(f"{brief(texts)} is not a case of the claim")
@@ -43,19 +43,21 @@ def _is_digit(text: Any, radix: int) -> bool:
     return isinstance(text, str) and text.isdecimal() and len(text) < 4000 and int(text) < radix
 
 
-def stored_point(statement: Statement, found: Counterexample) -> Record:
+def stored_point(instance: Instance, found: Counterexample) -> Record:
     return {"point": point_to_json(found.variables[0])}
 
 
-def point_in_box(box: Box, record: Record) -> list[Case]:
-    point, sides = point_from_json(record, "point"), box.sides
+def point_in_box(instance: Instance, record: Record) -> list[Case]:
+    assert isinstance(instance.statement, Box)
+    point, sides = point_from_json(record, "point"), instance.statement.sides
     if point.keys() != sides.keys() or not all(a <= point[x] <= b for x, (a, b) in sides.items()):
         raise Rejected("the point is not in the box")
     return [point]
 
 
-def point_of_theorem(theorem: Theorem, record: Record) -> list[Case]:
-    point = point_from_json(record, "point")
+def point_of_theorem(instance: Instance, record: Record) -> list[Case]:
+    theorem, point = instance.statement, point_from_json(record, "point")
+    assert isinstance(theorem, Theorem)
     if theorem.small is not None:
         raise Rejected("no one point refutes a statement about all small enough values")
     if strangers(theorem, point):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from exactformer.arithmetic.base import Arithmetic
 from exactformer.arithmetic.catalogue import arithmetic_named
 from exactformer.certificates.certificate import Certificate
 from exactformer.certificates.checker import Sequent
@@ -17,8 +18,10 @@ from exactformer.certificates.records import (
 )
 from exactformer.certificates.values import truth
 from exactformer.checking.kinds import kind_of
+from exactformer.checking.lengths import certificate_in
 from exactformer.checking.result import Result
 from exactformer.claims.instance import Instance
+from exactformer.claims.languages.statement import EveryLength
 from exactformer.claims.proof import Claim, Settings, instantiate, settings_of
 from exactformer.claims.theorems import TINY, Theorem, below
 from exactformer.errors import InputError, Undecided, brief
@@ -26,6 +29,7 @@ from exactformer.symbolic.digest import digest
 from exactformer.symbolic.paths import retracing
 from exactformer.verdicts import core
 from exactformer.verdicts.evidence import Certified, Suspects
+from exactformer.verdicts.lengths import LengthCertificate, Unsettled
 from exactformer.verdicts.outcome import Counterexample, Outcome, Verdict
 from exactformer.verdicts.symbolic_run import SymbolicNetwork
 
@@ -37,7 +41,7 @@ class Replayed:
     """Set only if the claim was rebuilt, and the record is about that very claim."""
     parameters: Settings | None = None
     arithmetic: str = "exact"
-    certificate: Certificate | None = None
+    certificate: Certificate | LengthCertificate | None = None
     counterexample: Counterexample | None = None
     assumes: Sequence[str] = ()
     reason: str | None = None
@@ -47,13 +51,16 @@ def record_of(claim: Claim, result: Result) -> Record:
     """For a result that is proved or refuted."""
     parameters = point_to_json(result.parameters)
     head = {"id": result.id, "parameters": parameters, "verdict": result.verdict}
+    if isinstance(certificate := result.certificate, LengthCertificate):
+        about = {"arithmetic": certificate.arithmetic.name, "weights": certificate.weights}
+        return {**head, **about, "method": certificate.method, "proof": certificate.to_json()}
     if result.counterexample is None:
-        assert result.certificate is not None
-        return head | certificate_to_json(result.certificate)
+        assert certificate is not None
+        return head | certificate_to_json(certificate)
     instance = instantiate(claim, result.parameters)
     kind = kind_of(instance)
     ran = {"arithmetic": result.arithmetic, "weights": digest(kind.models(instance))}
-    return {**head, **ran, **kind.store(instance.statement, result.counterexample)}
+    return {**head, **ran, **kind.store(instance, result.counterexample)}
 
 
 def replay(record: Record, find: Callable[[str], Claim | None]) -> Replayed:
@@ -61,16 +68,16 @@ def replay(record: Record, find: Callable[[str], Claim | None]) -> Replayed:
     try:
         claim = find(field(record, "id", str))
         if record.get("verdict") == "proved":
-            return _proof(record, claim)
+            return (_for_every_length if "method" in record else _proof)(record, claim)
         if record.get("verdict") == "refuted":
             return _counterexample(record, claim)
         raise Rejected(f"the verdict {brief(record.get('verdict'))} cannot be replayed")
-    except (Rejected, InputError) as error:
+    except Undecided as question:
+        return Replayed(verdict="undecided", reason=str(question))
+    except (Rejected, InputError, Unsettled) as error:
         return Replayed(verdict="rejected", reason=str(error))
     except RecursionError:
         return Replayed(verdict="rejected", reason="it is nested too deeply")
-    except Undecided as question:
-        return Replayed(verdict="undecided", reason=str(question))
 
 
 def _proof(record: Record, claim: Claim | None) -> Replayed:
@@ -105,17 +112,33 @@ def _proof(record: Record, claim: Claim | None) -> Replayed:
     return _replayed(outcome, id=claim.id, parameters=settings)
 
 
+def _for_every_length(record: Record, claim: Claim | None) -> Replayed:
+    if claim is None:
+        raise _script_needed()
+    settings, instance = _rebuilt(record, claim)
+    if not isinstance(instance.statement, EveryLength):
+        raise Rejected(f"{claim.id} is not about every length")
+    arithmetic = _same_network(record, claim, instance, "certificate")
+    outcome = core.proved(Certified(certificate=certificate_in(instance, arithmetic, record)))
+    return _replayed(outcome, id=claim.id, parameters=settings, arithmetic=arithmetic.name)
+
+
+def _same_network(record: Record, claim: Claim, instance: Instance, what: str) -> Arithmetic:
+    """Gives the arithmetic in which the record speaks of it."""
+    arithmetic = arithmetic_named(field(record, "arithmetic", str))
+    if not arithmetic.encloses:
+        raise Rejected(f"{arithmetic.name} can only estimate")
+    if digest(kind_of(instance).models(instance)) != record.get("weights"):
+        raise Rejected(f"the weights of {claim.id} are not those of the {what}")
+    return arithmetic
+
+
 def _counterexample(record: Record, claim: Claim | None) -> Replayed:
     if claim is None:
         raise _script_needed()
     settings, instance = _rebuilt(record, claim)
-    arithmetic = arithmetic_named(field(record, "arithmetic", str))
-    if not arithmetic.encloses:
-        raise Rejected(f"{arithmetic.name} can only estimate")
-    kind = kind_of(instance)
-    if digest(kind.models(instance)) != record.get("weights"):
-        raise Rejected(f"the weights of {claim.id} are not those of the counterexample")
-    suspects = Suspects(cases=kind.restore(instance.statement, record))
+    arithmetic, kind = _same_network(record, claim, instance, "counterexample"), kind_of(instance)
+    suspects = Suspects(cases=kind.restore(instance, record))
     if (outcome := core.refuted(suspects, "replay", instance, arithmetic, kind.confirm)) is None:
         raise Rejected(f"{claim.id} does not fail there")
     return _replayed(outcome, id=claim.id, parameters=settings, arithmetic=arithmetic.name)
@@ -133,5 +156,6 @@ def _rebuilt(record: Record, claim: Claim) -> tuple[Settings, Instance]:
 
 def _script_needed() -> Undecided:
     return Undecided(
-        "it takes its claim's code; name its script after the file, or its MODEL --against"
+        "it takes its claim's code; name its script after the file, "
+        "or its MODEL --against or --accepts"
     )

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from exactformer.arithmetic.rigorous import EXACT
+from exactformer.certificates.certificate import Certificate
 from exactformer.certificates.language import FALSE, TRUE, Formula, Term, negate
 from exactformer.certificates.text import formula_text, term_text
 from exactformer.claims.theorems import below
@@ -18,7 +19,7 @@ Context = Callable[[Formula], Formula]
 
 def vacuous_parts(theorem: Any, outcome: Outcome) -> list[str]:
     """A part never applies if a contradiction can be proved in its place."""
-    if outcome.certificate is None:
+    if not isinstance(outcome.certificate, Certificate):
         return []
     theorem = replace(theorem, given=below(theorem, outcome.certificate.threshold), small=None)
     refuted: set[Formula] = set()

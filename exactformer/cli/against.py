@@ -23,13 +23,16 @@ MAX_LENGTH = 100_000
 
 @dataclass(frozen=True)
 class Request:
-    """The three options as they were typed."""
+    """The options that make a claim of a model file, as they were typed."""
 
     reference: str | None = None
     lengths: str | None = None
     tolerance: str | None = None
+    accepts: str | None = None
 
     def __post_init__(self) -> None:
+        if self.reference is not None and self.accepts is not None:
+            raise InputError("give --against or --accepts, and not both")
         if self.reference is None and (self.lengths, self.tolerance) != (None, None):
             raise InputError("--lengths and --tolerance go with --against FILE.py:FUNCTION")
 
@@ -68,11 +71,16 @@ def load_against(model_file: str, reference: str, tolerance: str | None) -> Agai
     with located(model_file):
         return Against(
             model=model,
-            model_name=re.sub(r"^\W|[^\w.-]", "_", Path(model_file).stem),
+            model_name=name_of(model_file),
             function=function,
             function_name=name,
             tolerance=bound,
         )
+
+
+def name_of(model_file: str) -> str:
+    """Of the proof that holds its claim."""
+    return re.sub(r"^\W|[^\w.-]", "_", Path(model_file).stem)
 
 
 def _lengths(text: str) -> list[int]:

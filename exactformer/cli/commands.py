@@ -14,9 +14,11 @@ from exactformer.bits.scaling import series_of
 from exactformer.bits.study import Options
 from exactformer.checking.check import checked, plan_for
 from exactformer.checking.result import Result
+from exactformer.checking.workers.rebuilding import Origin
 from exactformer.checking.workers.schedule import Resources, Spread
 from exactformer.claims.proof import Claim, Settings, model_of, settings_of
 from exactformer.cli import targets
+from exactformer.cli.accepts import accepting
 from exactformer.cli.against import Request, prepare
 from exactformer.cli.outputs import Outputs
 from exactformer.cli.overwriting import apart_from_inputs
@@ -78,7 +80,7 @@ def check(
     files = DataFiles()
     with listening(files.note) if resources.checkpoint else nullcontext():
         if request.reference is None:
-            against, origins = None, targets.origins_of(names)
+            against, origins = None, _origins(names, request)
             grids = targets.grids(list(origins), assignments)
         else:
             against, origins, grids = prepare(request, names, assignments, options)
@@ -129,7 +131,7 @@ def precision(
 ) -> int:
     settings = Options(**options)
     if request.reference is None:
-        origins = targets.origins_of(names, wanted=is_about_precision)
+        origins = _origins(names, request, wanted=is_about_precision)
         grids = targets.grids(list(origins), assignments)
     else:
         _, origins, grids = prepare(request, names, assignments, options)
@@ -148,6 +150,12 @@ def precision(
         scaling = [series_document(series) for found in by_claim for series in series_of(found)]
         print(dumps({"claims": list(map(precision_document, reports)), "scaling": scaling}))
     return _status(reports)
+
+
+def _origins(names: Sequence[str], request: Request, **which: Any) -> dict[Claim, Origin]:
+    if request.accepts is not None:
+        return accepting(names, request.accepts)
+    return targets.origins_of(names, **which)
 
 
 def _show_precision(terminal: Terminal, claim: Claim, reports: Sequence[Precision]) -> None:

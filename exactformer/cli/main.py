@@ -70,6 +70,7 @@ def check(
     against: o.Against = None,
     lengths: o.Lengths = None,
     tolerance: o.Tolerance = None,
+    accepts: o.Accepts = None,
     arithmetic: o.Arithmetic = "exact",
     accumulator: o.Accumulator = None,
     divide_last: o.DivideLast = False,
@@ -106,7 +107,7 @@ def check(
         return commands.check(
             targets or [],
             assignments or [],
-            Request(against, lengths, tolerance),
+            Request(against, lengths, tolerance, accepts),
             outputs.Outputs(json, html, csv, latex, certificates=certificates, verbose=verbose),
             Resources(jobs=jobs, scheduler=scheduler, checkpoint=checkpoint, timeout=timeout),
             strict=strict,
@@ -127,7 +128,9 @@ def replay(
     scripts: o.Scripts = None,
     against: o.Against = None,
     tolerance: o.Tolerance = None,
+    accepts: o.Accepts = None,
     json: o.Json = False,
+    max_inputs: o.MaxInputs = Budget.inputs,
 ) -> int:
     """Recheck saved proofs and counterexamples, and print what each establishes.
 
@@ -137,7 +140,8 @@ def replay(
     from exactformer.cli.against import Request
     from exactformer.cli.replay import replay_file
 
-    return replay_file(file, scripts or [], Request(against, None, tolerance), json)
+    request = Request(against, None, tolerance, accepts)
+    return replay_file(file, scripts or [], request, json, Budget(inputs=max_inputs))
 
 
 @app.command()
@@ -147,6 +151,7 @@ def precision(
     against: o.Against = None,
     lengths: o.Lengths = None,
     tolerance: o.Tolerance = None,
+    accepts: o.Accepts = None,
     accumulator: o.Accumulator = None,
     divide_last: o.DivideLast = False,
     json: o.Json = False,
@@ -174,7 +179,7 @@ def precision(
         return commands.precision(
             targets or [],
             assignments or [],
-            Request(against, lengths, tolerance),
+            Request(against, lengths, tolerance, accepts),
             outputs.Outputs(json, html, csv, latex, plot),
             Resources(jobs=jobs, scheduler=scheduler),
             accumulator=accumulator,

@@ -40,6 +40,10 @@ Against = Annotated[
     str | None,
     _option("--against", "FILE.py:FUNCTION", "Compare TARGET, a model file, with this function."),
 ]
+Accepts = Annotated[
+    str | None,
+    _option("--accepts", "REGEX", "TARGET, a model file, accepts these words, at every length."),
+]
 Lengths = Annotated[str | None, _option("--lengths", "A..B", "The lengths for --against.")]
 Tolerance = Annotated[
     str | None, _option("--tolerance", "X", "For --against: an absolute bound on a number's error.")
@@ -67,7 +71,7 @@ Scripts = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="[SCRIPT.py]...",
-        help="The scripts that its claims are from, or a model file with --against.",
+        help="The scripts that its claims are from, or a model file with --against or --accepts.",
         show_default=False,
     ),
 ]
@@ -78,7 +82,8 @@ Steps = Annotated[int | None, _option("--steps", "N", "Write N tokens after the 
 Stop = Annotated[str | None, _option("--stop", "TOKEN", "With --steps: end after this token.")]
 
 Method = Annotated[
-    str, _option("--method", "NAME", "auto, enumeration, reduction, counts or search.")
+    str,
+    _option("--method", "NAME", "auto, enumeration, reduction, counts, search, automata or sums."),
 ]
 Sample = Annotated[int | None, _option("--sample", "N", "Try N random inputs, not all.")]
 Seed = Annotated[int, _option("--seed", "N", "The seed of a sample, a search and the cross-check.")]
@@ -100,7 +105,10 @@ MaxWidth = Annotated[int, _option("--max-width", "N", "The largest width to try.
 MaxBits = Annotated[
     int, _option("--max-bits", "N", "The precision at which a comparison gives up.")
 ]
-MaxInputs = Annotated[int, _option("--max-inputs", "N", "The largest domain to enumerate.")]
+MaxInputs = Annotated[
+    int,
+    _option("--max-inputs", "N", "The largest domain to enumerate, or the steps of an automaton."),
+]
 MaxLayers = Annotated[int, _option("--max-layers", "N", "The most layers of one family to run.")]
 MaxBranches = Annotated[
     int, _option("--max-branches", "N", "The most branches of a proof, or cells of a box.")

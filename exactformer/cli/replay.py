@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from functools import cache
 
+from exactformer.budget import Budget, spending
 from exactformer.checking.replay import replay
 from exactformer.claims.proof import Claim
 from exactformer.cli import targets
+from exactformer.cli.accepts import accepting
 from exactformer.cli.against import Request, load_against
 from exactformer.cli.commands import SURPRISING, UNSETTLED
 from exactformer.cli.progress import working
@@ -16,7 +18,9 @@ from exactformer.report.as_json import dumps
 from exactformer.report.terminal import Terminal
 
 
-def replay_file(path: str, sources: Sequence[str], request: Request, as_json: bool) -> int:
+def replay_file(
+    path: str, sources: Sequence[str], request: Request, as_json: bool, budget: Budget
+) -> int:
     records = load_records(path)
     if not records:
         raise InputError(f"{path}: it holds no proof and no counterexample")
@@ -31,7 +35,7 @@ def replay_file(path: str, sources: Sequence[str], request: Request, as_json: bo
         return offered.get(id) or bundled(id.partition("/")[0]).get(id)
 
     results = []
-    with working(path) as advance:
+    with working(path) as advance, spending(budget):
         for record in records:
             results.append(replay(record, find))
             advance(len(results), len(records))
@@ -44,7 +48,9 @@ def replay_file(path: str, sources: Sequence[str], request: Request, as_json: bo
 
 
 def _claims(sources: Sequence[str], request: Request) -> list[Claim]:
-    """Those of some scripts, or that of one model file against a function."""
+    """Those of some scripts, or that of one model file."""
+    if request.accepts is not None:
+        return list(accepting(sources, request.accepts))
     if request.reference is None:
         return targets.claims_of(sources) if sources else []
     if len(sources) != 1:

@@ -42,7 +42,8 @@ def find(target: str) -> tuple[list[Proof], str | None]:
         return _script(Path(script[1])), script[2]
     if target.endswith(".json"):
         raise InputError(
-            f"{target}: a model file has no claims; check it --against FILE.py:FUNCTION"
+            f"{target}: a model file has no claims; check it --against FILE.py:FUNCTION "
+            "or --accepts REGEX"
         )
     name, _, part = target.partition("/")
     if name not in bundled_names():

@@ -152,5 +152,5 @@ def _format(report: Precision, name: str) -> dict[str, Any]:
 
 
 def _outcome(outcome: Outcome) -> dict[str, Any]:
-    names = ("verdict", "method", "inputs_checked", "counterexample", "reason")
+    names = ("verdict", "method", "inputs_checked", "counterexample", "reason", "right_below")
     return {name: getattr(outcome, name) for name in names}

@@ -10,7 +10,8 @@ from exactformer.diagnosis.departure import Comparison, Departure
 from exactformer.reals.real import Real, try_sign
 from exactformer.report.text import assignments, at, count, show, show_tokens
 from exactformer.verdicts.generation import WrongGeneration
-from exactformer.verdicts.outcome import Counterexample
+from exactformer.verdicts.lengths import LengthCertificate
+from exactformer.verdicts.outcome import Counterexample, Outcome, WrongAnswer
 
 Line = tuple[str, str]
 """A heading and its text."""
@@ -58,6 +59,7 @@ def findings(result: Result) -> Iterator[Line]:
         yield "Why", result.reason
     if result.counterexample:
         yield from counterexample(result.counterexample)
+        yield from way_of_running(result.counterexample)
     if result.values:
         yield "Values", assignments(result.values, "; ")
     if result.departure:
@@ -66,7 +68,7 @@ def findings(result: Result) -> Iterator[Line]:
         yield "Fault", FAULTS[result.fault]
     if result.computed_tensors:
         yield "Floats", computed(result.computed_tensors)
-    if result.rounding_model and not result.certificate:
+    if result.rounding_model and not _is_symbolic(result):
         yield "Rounding", result.rounding_model
     if result.repaired_by and result.holds is False:
         yield "Repair", f"{result.note} See {result.repaired_by}.".lstrip()
@@ -96,7 +98,7 @@ def coverage(result: Result) -> str:
     if result.method == "none":
         return f"nothing{at(result.parameters)}: the claim was not built"
     layers = " and ".join(count(depth, "layer") for depth in result.depths)
-    numbers = "symbolic" if result.certificate else result.arithmetic
+    numbers = "symbolic" if _is_symbolic(result) else result.arithmetic
     how = f"{layers}, {numbers} arithmetic" if layers else "formulas alone, no network was run"
     if result.domain_size is None:
         return f"{_unbounded_extent(result)}{at(result.parameters)}, by {result.method}; {how}"
@@ -116,10 +118,14 @@ def coverage(result: Result) -> str:
     return f"{extent}{at(result.parameters)}, by {method}; {how}"
 
 
+def _is_symbolic(result: Result) -> bool:
+    return isinstance(result.certificate, Certificate)
+
+
 def fixed(result: Result) -> str:
     """What a proof does not range over."""
     parts = [assignments(result.parameters)] if result.parameters else []
-    if result.certificate and result.depths:
+    if isinstance(result.certificate, Certificate) and result.depths:
         depths = " and ".join(count(depth, "layer") for depth in result.depths)
         parts.append(f"{depths} on {count(len(result.certificate.input), 'row')}")
     return ", ".join(parts)
@@ -128,6 +134,7 @@ def fixed(result: Result) -> str:
 def one_line(result: Result) -> str:
     """What follows the verdict in a short report: all that one must know to cite it."""
     parts = [fixed(result) if result.certificate else assignments(result.parameters)]
+    parts += [lengths(result)]
     parts += [f"in {result.arithmetic}"] if result.arithmetic != "exact" else []
     parts += [f"assuming {count(len(result.assumes), 'step')}"] if result.assumes else []
     return f" ({'; '.join(filter(None, parts))})" if any(parts) else ""
@@ -140,13 +147,29 @@ def passes(result: Result) -> str:
     return "; ".join(parts)
 
 
+def lengths(result: Outcome) -> str:
+    """What is known of a claim about every length."""
+    if isinstance(result.certificate, LengthCertificate):
+        return result.certificate.question.lengths
+    found = result.counterexample
+    right = [f"right below length {result.right_below:,}"] if result.right_below else []
+    if not isinstance(found, WrongAnswer):
+        return "".join(right)
+    length = f"length {len(found.inputs[0]):,}"
+    return (
+        f"first wrong at {length}" if found.shortest else ", ".join([*right, f"wrong at {length}"])
+    )
+
+
 def _unbounded_extent(result: Result) -> str:
+    if known := lengths(result):
+        return known
     if result.verdict in ("proved", "verified"):
         return result.covers.format(cells=count(result.inputs_checked, "cell"))
     return count(result.inputs_checked, "point")
 
 
-def statement_document(certificate: Certificate | None) -> list[str] | None:
+def statement_document(certificate: Certificate | LengthCertificate | None) -> list[str] | None:
     return [" ".join(line) for line in certificate.statement()] if certificate else None
 
 
@@ -156,6 +179,9 @@ def counterexample(found: Counterexample) -> Iterator[Line]:
         return
     one_case = found.variables[0] is found.variables[-1]  # A collision can be within one input.
     for index, variables in enumerate(found.variables[: 1 if one_case else None]):
+        if isinstance(found, WrongAnswer):
+            yield "Input", show(variables["word"])
+            continue
         if variables:
             yield "Case", assignments(variables)
         if found.inputs:
@@ -180,6 +206,11 @@ def _wrong_generation(found: WrongGeneration) -> Iterator[Line]:
     else:
         written, expected = show(found.written[found.step]), show(found.expected[found.step])
         yield "Fails", f"first at step {found.step}, from 0: it writes {written}, not {expected}"
+
+
+def way_of_running(found: Counterexample) -> Iterator[Line]:
+    if isinstance(found, WrongAnswer):
+        yield "Replayed", f"by {found.run_by}"
 
 
 def _hidden_difference(left: object, right: object) -> str:

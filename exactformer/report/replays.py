@@ -8,6 +8,8 @@ from exactformer.checking.replay import Replayed
 from exactformer.report import findings
 from exactformer.report.terminal import Terminal
 from exactformer.report.text import assignments, count
+from exactformer.verdicts.outcome import WrongAnswer
+from exactformer.verdicts.words import PLAIN_PASS
 
 _STYLES = {"proved": "green", "refuted": "magenta", "rejected": "red", "undecided": "yellow"}
 
@@ -28,12 +30,16 @@ def _lines(result: Replayed) -> Iterator[findings.Line]:
         yield "At", assignments(result.parameters)
     if result.certificate:
         yield from result.certificate.statement()
+        if result.arithmetic != "exact":
+            yield "In", f"{result.arithmetic} arithmetic"
         if result.id is None:
             yield "Note", "Its script was not given, so this statement was compared with no claim."
     if result.counterexample:
         yield from findings.counterexample(result.counterexample)
         if result.counterexample.inputs:
-            yield "Run", f"by the plain pass, in {result.arithmetic} arithmetic"
+            found = result.counterexample
+            way = found.run_by if isinstance(found, WrongAnswer) else PLAIN_PASS
+            yield "Run", f"by {way}, in {result.arithmetic} arithmetic"
     for sentence in result.assumes:
         yield "Assumes", sentence
     if result.reason:

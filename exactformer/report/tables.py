@@ -13,7 +13,7 @@ from exactformer.bits.scaling import Series, series_of
 from exactformer.checking.result import Result
 from exactformer.errors import printable
 from exactformer.reals.real import Real
-from exactformer.report.findings import fixed
+from exactformer.report.findings import fixed, lengths
 from exactformer.report.text import assignments, count, show
 from exactformer.report.widths import spans
 
@@ -55,7 +55,10 @@ def _warnings(items: Sequence[Result | Precision]) -> list[str]:
 def check_data(results: Sequence[Result]) -> Table:
     names = ["verdict", "expected", "arithmetic", "method", "inputs_checked", "rounding_model"]
     assumes = {"assumes": lambda result: " ".join(result.assumes)}
-    return _with_parameters(results, {name: _field(name) for name in names} | assumes | _WARNINGS)
+    columns = {name: _field(name) for name in names} | assumes | _WARNINGS
+    return _with_parameters(
+        results, columns | ({"lengths": lengths} if any(map(lengths, results)) else {})
+    )
 
 
 def precision_data(reports: Sequence[Precision]) -> Table:
@@ -98,7 +101,7 @@ def _qualified(result: Result) -> str:
 
 def _extent(result: Result) -> str:
     """The points that were tried before a proof was found are not what it covers."""
-    return "all" if result.certificate else show(result.inputs_checked)
+    return lengths(result) or ("all" if result.certificate else show(result.inputs_checked))
 
 
 def check_table(results: Sequence[Result]) -> Table:
@@ -108,7 +111,7 @@ def check_table(results: Sequence[Result]) -> Table:
     return Table(header, rows, [*notes, *_warnings(results)])
 
 
-_MARKS = {"verified": "✓", "sampled": "(✓)", "refuted": "✗", "undecided": "?"}
+_MARKS = {"proved": "✓✓", "verified": "✓", "sampled": "(✓)", "refuted": "✗", "undecided": "?"}
 
 
 def _width_cells(report: Precision) -> list[str]:

@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence, Set
 from typing import Any
 
+from exactformer.claims.languages.words import Word
 from exactformer.engine.run import Tie
 from exactformer.reals.real import Real, enclose, is_number, rational
 
 MAX_NUMBER_LENGTH = 20
 MAX_ITEMS = 14
 MAX_TOKENS = 200
+MAX_RUNS = 32
 
 
 def number(value: Any) -> str:
@@ -31,6 +33,8 @@ def count(amount: int, noun: str) -> str:
 def show(value: Any) -> str:
     if is_number(value) and not getattr(value, "free_symbols", None):
         return number(value)
+    if isinstance(value, Word):
+        return _word(value)
     if isinstance(value, Tie):
         return f"a tie between {show(value.labels)}"
     if isinstance(value, Mapping):
@@ -47,6 +51,13 @@ def show(value: Any) -> str:
 def show_tokens(tokens: Sequence[Any]) -> str:
     """In full if a reader could still follow them."""
     return f"[{', '.join(map(show, tokens))}]" if len(tokens) <= MAX_TOKENS else show(tokens)
+
+
+def _word(word: Word) -> str:
+    if len(runs := word.runs) <= MAX_RUNS:
+        return repr(word)
+    first, last = Word.of_runs(runs[: MAX_RUNS // 2]), Word.of_runs(runs[-MAX_RUNS // 4 :])
+    return f"{first!r} … {len(word) - len(first) - len(last):,} more … {last!r}"
 
 
 def _listed(items: Sequence[Any], text: Any) -> str:

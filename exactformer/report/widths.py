@@ -8,13 +8,20 @@ from exactformer.bits.scaling import Series
 from exactformer.bits.search import Widths
 from exactformer.checking.result import Result
 from exactformer.claims.conditions import formula_text
-from exactformer.report.findings import FAULTS, Line, collision, counterexample, departure
+from exactformer.report.findings import FAULTS, Line, collision, counterexample, departure, lengths
 from exactformer.report.text import assignments, count, show
 
 
 def headline(report: Precision) -> str:
     if report.exact_verdict == "refuted":
         return "refuted in exact arithmetic"
+    if not report.floats and report.about_every_length:
+        holding = [name for name, result in report.formats.items() if result.holds]
+        return (
+            f"holds at every length in {', '.join(holding)}"
+            if holding
+            else "no format is shown to hold at every length"
+        )
     if not (report.floats and report.fixed):
         formula = "" if report.bound is None else f"; a formula gives {_bound(report)}"
         return f"undecided{formula}"
@@ -39,7 +46,9 @@ def findings(report: Precision) -> Iterator[Line]:
                 "Exponents",
                 f"{limits}, with subnormals: a field of {exponents.exponent_bits} bits",
             )
-        yield "Bit-exact", _bit_exact(report)
+        if not report.about_every_length:
+            yield "Bit-exact", _bit_exact(report)
+    if report.floats or report.about_every_length:
         yield "Exact", report.exact_verdict or "not checked here, as it would take long; use check"
     if report.bound is not None:
         formula = formula_text(report.bound_formula)
@@ -80,6 +89,8 @@ def series_findings(series: Series) -> Iterator[Line]:
 
 def failure(result: Result) -> Iterator[Line]:
     """Why a format fails: the input, and the first place where it matters."""
+    if known := lengths(result):
+        yield "Covered", known
     if result.reason:
         yield "Why", result.reason
     if result.counterexample:

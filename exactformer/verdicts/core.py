@@ -19,8 +19,9 @@ from exactformer.verdicts.evidence import (
     Suspects,
     Unfit,
 )
-from exactformer.verdicts.outcome import Counterexample, Outcome, Verdict
-from exactformer.verdicts.plain_pass import plain_pass_agrees
+from exactformer.verdicts.lengths import LengthCertificate
+from exactformer.verdicts.outcome import Counterexample, Outcome, Verdict, WrongAnswer
+from exactformer.verdicts.plain_pass import disagreement, plain_pass_agrees
 from exactformer.verdicts.plan import Method, Plan
 from exactformer.verdicts.repeats import require_repeatable
 
@@ -37,12 +38,15 @@ def settle(
 ) -> Outcome:
     """By the first of the methods that fits."""
     unfit: list[tuple[str, Unfit]] = []
+    right_below = None
     for method in methods:
         if method.can_be_chosen and plan.method not in ("auto", method.name):
             continue
-        evidence = Evidence()
+        evidence = Evidence(right_below=right_below)
         try:
             evidence = method.attempt(instance, arithmetic, plan)
+            known = (x for x in (right_below, evidence.right_below) if x is not None)
+            evidence = replace(evidence, right_below=(right_below := max(known, default=None)))
             if not isinstance(evidence, Unfit):
                 found = _weighed(evidence, method.name, instance, arithmetic, plan, confirm)
                 return found if arithmetic.encloses else _estimated(found, method.name)
@@ -66,8 +70,11 @@ def _weighed(
 ) -> Outcome:
     instance.memory.require_nothing_used_up()
     match evidence:
-        case Certified():
-            return proved(evidence)
+        case Certified(cases=cases):
+            for case in cases:
+                if confirm(instance, arithmetic, [case]) is not None:
+                    raise disagreement(case)
+            return replace(proved(evidence), cross_checked=len(cases))
         case Suspects():
             require_repeatable(instance, arithmetic, evidence.cases)
             if (found := refuted(evidence, method, instance, arithmetic, confirm)) is not None:
@@ -84,8 +91,9 @@ def _weighed(
 
 def proved(evidence: Certified) -> Outcome:
     """A certificate cannot be made without being checked."""
-    checked = {"certificate": evidence.certificate, "assumes": evidence.assumes}
-    return _outcome("proved", "certificate", evidence, **checked)
+    certificate, whole = evidence.certificate, replace(evidence, right_below=None)
+    method = certificate.method if isinstance(certificate, LengthCertificate) else "certificate"
+    return _outcome("proved", method, whole, certificate=certificate, assumes=evidence.assumes)
 
 
 def refuted(
@@ -93,6 +101,10 @@ def refuted(
 ) -> Outcome | None:
     if (found := confirm(instance, arithmetic, evidence.cases)) is None:
         return None
+    if isinstance(found, WrongAnswer):
+        if (evidence.right_below or 0) > len(found.inputs[0]):
+            raise disagreement(evidence.cases[0])
+        found = replace(found, shortest=evidence.right_below == len(found.inputs[0]))
     return _outcome(
         "refuted", method, evidence, counterexample=replace(found, digits=evidence.digits)
     )
@@ -120,4 +132,5 @@ def _estimated(outcome: Outcome, method: str) -> Outcome:
 
 def _outcome(verdict: Verdict, method: str, evidence: Evidence, **details: Any) -> Outcome:
     details |= {"values": evidence.values, "fast_paths": sorted(evidence.fast_paths)}
-    return Outcome(verdict=verdict, method=method, inputs_checked=evidence.count, **details)
+    details |= {"inputs_checked": evidence.count, "right_below": evidence.right_below}
+    return Outcome(verdict=verdict, method=method, **details)

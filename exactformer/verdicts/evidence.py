@@ -7,6 +7,7 @@ from typing import Any
 from exactformer.certificates.certificate import Certificate
 from exactformer.claims.domains import Digits
 from exactformer.claims.instance import Case
+from exactformer.verdicts.lengths import LengthCertificate
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Evidence:
     """The inputs, cells or points that were settled."""
     values: Mapping[str, Any] = field(default_factory=dict)
     fast_paths: Sequence[str] = ()
+    right_below: int | None = None
+    """For a claim about every length: all shorter words were shown right."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,8 +56,10 @@ class Suspects(Evidence):
 
 @dataclass(frozen=True, kw_only=True)
 class Certified(Evidence):
-    certificate: Certificate
+    certificate: Certificate | LengthCertificate
     assumes: Sequence[str] = ()
+    cases: Sequence[Case] = ()
+    """A few that it covers, for the core to run by the plain pass."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,6 +9,7 @@ from exactformer.arithmetic.base import Arithmetic
 from exactformer.certificates.records import Record
 from exactformer.claims.languages.statement import Question
 from exactformer.claims.languages.words import Word
+from exactformer.errors import Undecided
 from exactformer.model.model import Token
 from exactformer.reals.real import Real
 from exactformer.symbolic.digest import digest
@@ -21,6 +22,10 @@ class Unsettled(Exception):
         super().__init__(reason)
         self.right_below = right_below
         """The model was shown right on all the words in question that are shorter."""
+
+
+class OutOfBudget(Unsettled, Undecided):
+    """If the check of a certificate ends so, that says nothing against the certificate."""
 
 
 @dataclass(frozen=True)
@@ -54,13 +59,16 @@ class LengthCertificate(ABC):
     def argument(self) -> Iterator[tuple[str, str]]:
         """A few headings and lines for the report."""
 
+    @property
+    def weights(self) -> str | None:
+        return digest([self.question.model])
+
     def statement(self) -> Iterator[tuple[str, str]]:
         """What was checked, as headings and text."""
-        question, limit = self.question, self.question.max_length
-        longest = "or more" if limit is None else f"to {limit:,}, where the model's positions end"
+        question = self.question
         letters = " ".join(map(str, question.alphabet[:40])) + " …" * (len(question.alphabet) > 40)
-        yield "For all", f"words over {letters}, of length {question.min_length:,} {longest}"
-        network = str(digest([question.model]))[:19]
+        yield "For all", f"words over {letters}, of {question.lengths}"
+        network = str(self.weights)[:19]
         yield "Then", f"the answer of the network {network} is {question.reference}"
         yield from self.argument()
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, NoReturn
 from exactformer.certificates.certificate import Certificate
 from exactformer.claims.domains import Digits
 from exactformer.engine.inputs import Input
+from exactformer.verdicts.lengths import LengthCertificate
 
 Verdict = Literal[
     "proved", "verified", "sampled", "refuted", "undecided", "estimated-true", "estimated-false"
@@ -34,6 +35,15 @@ class Counterexample:
 
 
 @dataclass(frozen=True, kw_only=True)
+class WrongAnswer(Counterexample):
+    """To a claim about every length. Its one variable is the `word`."""
+
+    run_by: str
+    shortest: bool = False
+    """Whether every shorter word was shown right."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Outcome:
     verdict: Verdict
     method: str
@@ -41,11 +51,13 @@ class Outcome:
     counterexample: Counterexample | None = None
     reason: str | None = None
     """Why it is undecided."""
+    right_below: int | None = None
+    """For a claim about every length that is not proved: all shorter words were shown right."""
     values: Mapping[str, Any] = field(default_factory=dict)
     fast_paths: Sequence[str] = ()
     cross_checked: int = 0
     """On how many inputs the plain pass was run too, and agreed."""
-    certificate: Certificate | None = field(default=None, repr=False)
+    certificate: Certificate | LengthCertificate | None = field(default=None, repr=False)
     assumes: Sequence[str] = ()
     """The steps from what was proved to the claim's prose that no machine has checked."""
 

@@ -65,7 +65,11 @@ def plain_pass_agrees(
             return True
     except Undecided:
         return False
-    raise Undecided(
+    raise disagreement(case)
+
+
+def disagreement(case: Case) -> Undecided:
+    return Undecided(
         f"the plain pass disagrees with the fast one on {brief(case)}; unless the claim's own "
         "functions vary from call to call, that is a bug in exactformer"
     )

@@ -20,7 +20,7 @@ from exactformer.errors import Undecided, brief
 from exactformer.model.model import Model, Token
 from exactformer.reals.real import Real
 from exactformer.verdicts.lengths import LengthMethod, Unsettled
-from exactformer.verdicts.outcome import Counterexample
+from exactformer.verdicts.outcome import WrongAnswer
 from exactformer.verdicts.plain_pass import replaying
 
 PLAIN_LENGTH = 160
@@ -31,13 +31,13 @@ PLAIN_PASS = "the plain pass"
 
 def counterexample_on(
     question: Question, arithmetic: Arithmetic, word: Word, methods: Sequence[LengthMethod]
-) -> Counterexample | None:
+) -> WrongAnswer | None:
     """What is wrong with the model's answer on a word, if anything."""
     if (right := question.reference.answer_on(word)) is None:
         return None
     numbers = replaying(arithmetic)
-    found = Counterexample(variables=[{"word": word}], inputs=[word], about=ABOUT)
-    for _, run in _ways_to_run(len(word), methods):
+    for name, run in _ways_to_run(len(word), methods):
+        found = WrongAnswer(variables=[{"word": word}], inputs=[[*word]], about=ABOUT, run_by=name)
         with suppress(Unsettled):
             try:
                 label = as_operand(run(question, numbers, word))

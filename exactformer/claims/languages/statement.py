@@ -106,6 +106,13 @@ class Question:
         positions = self.model.positions
         return len(positions) - self.model.first_input_row if isinstance(positions, tuple) else None
 
+    @property
+    def lengths(self) -> str:
+        every = "every length" + f" from {self.min_length:,}" * (self.min_length != 1)
+        if self.max_length is None:
+            return every
+        return f"{every} up to {self.max_length:,}, where the model's positions end"
+
     def has_length(self, length: int) -> bool:
         return self.min_length <= length and (self.max_length is None or length <= self.max_length)
 
