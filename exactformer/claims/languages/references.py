@@ -103,12 +103,15 @@ def _by_value(state: Any) -> Hashable:
     """All that a function could see of a state. A state that is changed in place would look like
     one that never changes, and Python takes True for 1."""
     kind: Any = type(state)
+    if kind in (int, str) or state is None:
+        plain_value: Hashable = state
+        return plain_value
+    if isinstance(state, tuple):
+        return kind, *map(_by_value, state)
+    if kind is frozenset:
+        return frozenset(map(_by_value, state))
     if kind in ATOMS or isinstance(state, int | Fraction | Enum):
         return kind, state
-    if isinstance(state, tuple):
-        return kind, tuple(map(_by_value, state))
-    if kind is frozenset:
-        return kind, frozenset(map(_by_value, state))
     if is_dataclass(state) and kind.__dataclass_params__.frozen:
         return kind, tuple(_by_value(getattr(state, field.name)) for field in fields(state))
     if plain(state) is not state:

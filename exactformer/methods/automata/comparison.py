@@ -45,7 +45,7 @@ def first_wrong(question: Question, graph: Graph, table: Table, rows: Rows) -> W
             where = "the product with the reference has " * isinstance(obstacle, OutOfBudget)
             raise OutOfBudget(f"{where}{obstacle}", depth - bos) from None
         for letter, label, target in graph.edges[state]:
-            row = label.row if label.asks else held
+            row = held if label.asker is None else label.asker
             following = target, expected if letter is None else after[letter], row, lacking
             if following not in came_from:
                 came_from[following] = node, letter
@@ -56,7 +56,7 @@ def first_wrong(question: Question, graph: Graph, table: Table, rows: Rows) -> W
 def _judge(
     question: Question, graph: Graph, table: Table, rows: Rows
 ) -> Callable[[int | None, int], bool]:
-    asking = list(dict.fromkeys(label.row for label in graph.labels() if label.asks))
+    asking = list(dict.fromkeys(x.asker for x in graph.labels() if x.asker is not None))
     labels = readings(question, rows.algebra, rows.matrix(asking)) if asking else []
     reading = dict(zip(asking, labels, strict=True))
 

@@ -73,7 +73,7 @@ class Best(Fold):
     def __init__(
         self, ranker: Ranker, *, backward: bool = False, decay: Real | None = None
     ) -> None:
-        self._ranker, self._backward = ranker, backward
+        self._ranker, self._backward, self._step = ranker, backward, cache(self._computed)
         self._lowered: Callable[[int], int] = lambda score: score
         if decay is not None:
             numbers = ranker.rows.arithmetic
@@ -81,6 +81,9 @@ class Best(Fold):
             self._lowered = ranker.rows.remembered(lambda score: numbers.subtract(score, step))
 
     def step(self, query: int, memory: Any, offer: Offer) -> Any:
+        return self._step(query, memory, offer)
+
+    def _computed(self, query: int, memory: Candidate | None, offer: Offer) -> Candidate:
         new = self._ranker.score(query, offer[0]), offer[1]
         if memory is None:
             return new

@@ -1,7 +1,9 @@
 """Nondeterministic automata whose edges carry a letter and a label, and their products."""
 
+import gc
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -137,3 +139,14 @@ def by_depth(queue: list[T]) -> Iterator[tuple[int, T]]:
         if index == level_end:
             depth, level_end = depth + 1, len(queue)
         yield depth, item
+
+
+@contextmanager
+def seldom_collecting() -> Iterator[None]:
+    """A graph is millions of tuples with no cycle among them, which Python would keep searching."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(1_000_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)

@@ -11,7 +11,7 @@ from exactformer.methods.automata.folds import MIXED, Best, Fold, Offer, Ranker,
 from exactformer.methods.automata.graph import Graph
 from exactformer.methods.automata.liveness import Columns
 from exactformer.methods.automata.premises import BACKWARD
-from exactformer.methods.automata.rows import ZERO, Rows
+from exactformer.methods.automata.rows import STEPS_PER_OPERATION, ZERO, Rows
 from exactformer.methods.automata.scans import scanned
 from exactformer.model.patterns import Window
 from exactformer.model.programs import Attend, Linear, RowFunction
@@ -23,8 +23,9 @@ class Label(NamedTuple):
     """What an edge says of its row. Vectors are given by name."""
 
     row: int
-    asks: bool = True
-    """From the last attention layer on, only the row that may hold the answer does."""
+    asker: int | None
+    """The row that the layer updates here. Until the last attention layer that is the edge's own.
+    From then on only a row that may hold the answer is followed."""
     results: tuple[int, ...] = ()
     """Of the layer's heads so far."""
     found: tuple[Any, ...] = ()
@@ -39,7 +40,8 @@ class HeadOnGraph:
     ) -> None:
         self._rows, self._graph, self._head = rows, graph, head
         self._ranker = Ranker(rows, head)
-        distinct = list(dict.fromkeys(label.row for label in graph.labels()))
+        both = (row for x in graph.labels() for row in (x.row, x.asker) if row is not None)
+        distinct = list(dict.fromkeys(both))
         given = [[row] for row in rows.apply(seen, [[row] for row in distinct])]
         offers = zip(rows.apply(head.key, given), rows.apply(head.value, given, kept), strict=True)
         self._queries = dict(zip(distinct, rows.apply(head.query, given), strict=True))
@@ -56,9 +58,8 @@ class HeadOnGraph:
             assert isinstance(last, str | Window)
             result = self._hardmax(last, decay)
         finished = cache(result)
-        new = {
-            x: Label(x.row, x.asks, (*x.results, finished(*x.found))) for x in self._graph.labels()
-        }
+        labels = self._graph.labels()
+        new = {x: Label(x.row, x.asker, (*x.results, finished(*x.found))) for x in labels}
         return self._graph.relabelled(new)
 
     def _scan(
@@ -69,13 +70,10 @@ class HeadOnGraph:
         offer: Callable[[Offer], Offer] = lambda offer: offer,
     ) -> None:
         """`query` makes the fold's query from the head's, and the results of the earlier folds."""
-        parts = {
-            x: (
-                query(self._queries[x.row], *x.found) if x.asks else None,
-                offer(self._offers[x.row]),
-            )
-            for x in self._graph.labels()
-        }
+        parts = {}
+        for x in self._graph.labels():
+            asked = None if x.asker is None else query(self._queries[x.asker], *x.found)
+            parts[x] = asked, offer(self._offers[x.row])
         graph = scanned(self._graph, fold, pattern, parts, self._rows.allowance)
         new = {(x, more): x._replace(found=(*x.found, more)) for x, more in graph.labels()}
         self._graph = graph.relabelled(new)
@@ -107,17 +105,13 @@ class HeadOnGraph:
         rows, algebra, arithmetic = self._rows, self._rows.algebra, self._rows.arithmetic
 
         def power(query: tuple[int, ...], offer: Offer) -> Array:
-            score, top = (
-                rows.numbers(self._ranker.score(query[0], offer[0])),
-                rows.numbers(query[1]),
-            )
-            return arithmetic.exp(arithmetic.subtract(score, top))
+            score = rows.numbers(self._ranker.score(query[0], offer[0]))
+            return arithmetic.exp(arithmetic.subtract(score, rows.numbers(query[1])))
 
         def weighted(weight: Array, offer: Offer) -> Array:
             factors = map(arithmetic.widen, (weight, rows.matrix([offer[1]])[0]))
-            return np.where(
-                algebra.counts(weight), arithmetic.accumulator.multiply(*factors), algebra.zero
-            )
+            terms = arithmetic.accumulator.multiply(*factors)
+            return np.where(algebra.counts(weight), terms, algebra.zero)
 
         def both(query: tuple[int, ...], offer: Offer) -> Array:
             weight = power(query, offer)
@@ -133,6 +127,7 @@ class HeadOnGraph:
         def result(*found: Any) -> int:
             if found[-1] is None:
                 return self._zeros
+            rows.allowance.spend(STEPS_PER_OPERATION // 2)
             sums = arithmetic.narrow(rows.numbers(*found[-1]))
             sums = arithmetic.divide(sums[1:], sums[:1]) if arithmetic.divides_last else sums
             return rows.vector(rows.names(sums))

@@ -16,7 +16,7 @@ from exactformer.methods.automata.certificate import (
     written,
 )
 from exactformer.methods.automata.comparison import first_wrong
-from exactformer.methods.automata.graph import Allowance, Graph, Letter
+from exactformer.methods.automata.graph import Allowance, Graph, Letter, seldom_collecting
 from exactformer.methods.automata.merging import classes_of
 from exactformer.methods.automata.premises import FiniteNetwork, finite_network
 from exactformer.methods.automata.rows import Rows
@@ -35,58 +35,61 @@ RUN_SHARE = 8
 
 class _Search:
     def __init__(self, network: FiniteNetwork, interrupt: Callable[[], None]) -> None:
-        self.network, self.question, self.interrupt = network, network.question, interrupt
-        self.table = Table(self.question.reference, self.question.alphabet)
-        self.right_below = self.question.min_length
+        self._network, self._question, self._interrupt = network, network.question, interrupt
+        self.right_below = self._question.min_length
 
-    def wrong_word(self, steps: int, longest: int | None = None) -> Word | None:
-        """Among the words of up to `longest` tokens. It leaves its `merges` and `graph` behind."""
-        allowance = Allowance(steps, horizon_of(self.question, longest), self.interrupt)
-        rows = Rows(self.network.arithmetic, allowance)
-        self.merges: list[Sequence[int]] = []
+    def whole(self, steps: int) -> AutomatonCertificate | Word:
+        merges: list[Sequence[int]] = []
+        allowance = Allowance(steps, horizon_of(self._question), self._interrupt)
+        word, states, table = self._compared(allowance, merges)
+        if word is not None:
+            return word
+        proof = merges, states, written(table)
+        return AutomatonCertificate(self._question, self._network.arithmetic, *proof)
 
+    def deepened(self, steps: int) -> Word | None:
+        """Where the whole automaton cannot be had, the part that short words reach still can."""
+        allowance = Allowance(steps, None, self._interrupt)
+        with suppress(Unsettled):
+            while self._question.has_length(self.right_below):
+                longest = max(FIRST_LENGTH, self.right_below * 3 // 2)
+                allowance.horizon = horizon_of(self._question, longest)
+                if (word := self._compared(allowance, [])[0]) is not None:
+                    return word
+                self.right_below = min(longest, self._question.max_length or longest) + 1
+        return None
+
+    def _compared(
+        self, allowance: Allowance, merges: list[Sequence[int]]
+    ) -> tuple[Word | None, int, Table]:
         def merge(graph: Graph) -> Sequence[int]:
-            self.merges.append(classes_of(graph, allowance))
-            return self.merges[-1]
+            merges.append(classes_of(graph, allowance))
+            return merges[-1]
 
-        self.graph = unfolded(self.network, all_words(self.network), rows, merge)
-        self.table = Table(self.question.reference, self.question.alphabet)
+        question, rows = self._question, Rows(self._network.arithmetic, allowance)
+        graph = unfolded(self._network, all_words(self._network), rows, merge)
+        table = Table(question.reference, question.alphabet)
         try:
-            return first_wrong(self.question, self.graph, self.table, rows)
+            return first_wrong(question, graph, table, rows), len(graph), table
         except Unsettled as obstacle:
             self.right_below = max(self.right_below, obstacle.right_below or 0)
             raise
 
-    def deepened(self, steps: int) -> Word | None:
-        """Where the whole automaton cannot be had, the part that short words reach still can."""
-        with suppress(Unsettled):
-            while self.question.has_length(self.right_below):
-                longest = max(FIRST_LENGTH, self.right_below * 3 // 2)
-                if (word := self.wrong_word(steps, longest)) is not None:
-                    return word
-                self.right_below = longest + 1
-        return None
 
-
+@seldom_collecting()
 def _attempt(
     question: Question, arithmetic: Arithmetic, interrupt: Callable[[], None]
 ) -> AutomatonCertificate | WrongWord:
-    search, limit = (
-        _Search(finite_network(question, arithmetic), interrupt),
-        current_budget().inputs,
-    )
+    search = _Search(finite_network(question, arithmetic), interrupt)
+    limit = current_budget().inputs
     try:
         for steps in sorted({min(FIRST_STEPS, limit), limit}):
             try:
-                word = search.wrong_word(steps)
+                found: AutomatonCertificate | Word | None = search.whole(steps)
             except Unsettled as obstacle:
-                reason = str(obstacle)
-                if (word := search.deepened(steps)) is None:
-                    continue
-            if word is not None:
-                return WrongWord(word, len(word))
-            proof = search.merges, len(search.graph), written(search.table)
-            return AutomatonCertificate(question, search.network.arithmetic, *proof)
+                reason, found = str(obstacle), search.deepened(steps)
+            if found is not None:
+                return WrongWord(found, len(found)) if isinstance(found, Word) else found
     except Undecided as obstacle:
         reason = str(obstacle)
     raise Unsettled(reason, search.right_below)
@@ -102,7 +105,7 @@ def _label_by_folds(question: Question, arithmetic: Arithmetic, word: Word) -> T
     (state,), asking = graph.initial, []
     while graph.edges[state]:
         ((_, label, state),) = graph.edges[state]
-        asking += [label.row] if label.asks else []
+        asking += [] if label.asker is None else [label.asker]
     return readings(question, rows.algebra, rows.matrix(asking[-1:]))[0]()
 
 

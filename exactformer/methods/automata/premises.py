@@ -54,6 +54,11 @@ class Stage:
     def attends(self) -> bool:
         return any(self.needs.results)
 
+    @property
+    def is_full(self) -> bool:
+        heads = zip(self.program.heads, self.needs.results, strict=True)
+        return all(head.pattern == "full" for head, needed in heads if needed)
+
 
 @dataclass(frozen=True)
 class FiniteNetwork:

@@ -35,18 +35,20 @@ def one_word(network: FiniteNetwork, letters: Sequence[Letter]) -> Graph:
 
 
 def unfolded(network: FiniteNetwork, words: Graph, rows: Rows, merge: Merge | None) -> Graph:
-    """Along each accepting path, the last edge that `asks` has the row with the answer."""
+    """Along each accepting path, the last `asker` is the row with the answer."""
     graph, at = _embedded(network, words, rows), network.question.readout.at
     attending = [stage for stage in network.stages if stage.attends]
     if not attending:
         graph = _marked(graph, at, rows)
     for stage in network.stages:
-        is_last = bool(attending) and stage is attending[-1]
+        answers_last = False
         try:
             if merge and stage.attends and stage is not attending[0]:
                 graph = graph.merged(merge(graph))
-            graph = _marked(graph, at, rows) if is_last else graph
-            graph = _through(stage, graph, rows, answers_last=is_last and at == -1)
+            if attending and stage is attending[-1]:
+                graph, answers_last = _marked(graph, at, rows), at == -1 or stage.is_full
+                graph = _put_off(graph, rows) if at != -1 and stage.is_full else graph
+            graph = _through(stage, graph, rows, answers_last=answers_last)
         except Unsettled as obstacle:
             raise type(obstacle)(f"layer {stage.name!r} has {obstacle}") from None
     return graph
@@ -60,7 +62,7 @@ def _embedded(network: FiniteNetwork, words: Graph, rows: Rows) -> Graph:
     if network.positions:
         offsets = rows.algebra.matrix([network.positions[place] for _, place in labels])
         state = rows.arithmetic.add(state, offsets)
-    embedded = map(Label, rows.named(state, network.embedded))
+    embedded = (Label(row, row) for row in rows.named(state, network.embedded))
     return words.relabelled(dict(zip(labels, embedded, strict=True)))
 
 
@@ -72,9 +74,19 @@ def _marked(graph: Graph, at: int, rows: Rows) -> Graph:
         return _marked(graph.reversed(), -1 - at, rows).reversed()
 
     def step(row: int, label: Label) -> tuple[Label, int]:
-        return label._replace(asks=row == at), min(row, at) + 1
+        return Label(label.row, label.row if row == at else None), min(row, at) + 1
 
     return graph.product(lambda state: 0, step, rows.allowance)[0]
+
+
+def _put_off(graph: Graph, rows: Rows) -> Graph:
+    """A row that reads all the rows has the same results if it asks at the end of the word."""
+
+    def step(held: int | None, label: Label) -> tuple[Label, int | None]:
+        asker = label.asker if held is None else held
+        return Label(label.row, asker), asker
+
+    return graph.product(lambda state: None, step, rows.allowance)[0]
 
 
 def _through(stage: Stage, graph: Graph, rows: Rows, *, answers_last: bool) -> Graph:
@@ -85,9 +97,10 @@ def _through(stage: Stage, graph: Graph, rows: Rows, *, answers_last: bool) -> G
             graph = on_graph.attended(decay, answers_last=answers_last)
         else:
             unread = zeros_for(rows, head)
-            graph = graph.relabelled(
-                {x: x._replace(results=(*x.results, unread)) for x in graph.labels()}
-            )
+            new = {x: x._replace(results=(*x.results, unread)) for x in graph.labels()}
+            graph = graph.relabelled(new)
     labels = graph.labels()
-    outputs = rows.apply(program.output, [(x.row, *x.results) for x in labels], stage.wanted)
-    return graph.relabelled({x: Label(row, x.asks) for x, row in zip(labels, outputs, strict=True)})
+    asking = [x for x in labels if x.asker is not None]
+    outputs = rows.apply(program.output, [(x.asker, *x.results) for x in asking], stage.wanted)
+    updated = {x: Label(row, row) for x, row in zip(asking, outputs, strict=True)}
+    return graph.relabelled({x: updated.get(x, Label(x.row, None)) for x in labels})
