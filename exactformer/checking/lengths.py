@@ -14,6 +14,7 @@ from exactformer.claims.languages.table import require_an_answer
 from exactformer.claims.languages.words import Word
 from exactformer.errors import brief
 from exactformer.methods.automata.method import AUTOMATA
+from exactformer.methods.counting.every_length import COUNTS, SUMS
 from exactformer.methods.short_words import first_wrong_word
 from exactformer.verdicts.evidence import Certified, Evidence, Suspects, Unfit
 from exactformer.verdicts.lengths import LengthCertificate, LengthMethod, Unsettled, WrongWord
@@ -21,7 +22,7 @@ from exactformer.verdicts.outcome import Counterexample, Outcome
 from exactformer.verdicts.plan import Method, Plan
 from exactformer.verdicts.words import PLAIN_LENGTH, counterexample_on
 
-LENGTH_METHODS = [AUTOMATA]
+LENGTH_METHODS = [AUTOMATA, COUNTS, SUMS]
 CROSS_CHECKED_LENGTHS = 8
 MAX_STORED_LENGTH = 10_000_000
 

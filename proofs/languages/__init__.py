@@ -1,7 +1,7 @@
 """Networks that recognise formal languages, and the recipes of which such networks are made."""
 
 # The order of these imports is the order in which the claims are listed.
-from exactformer.proofs.languages import regular  # noqa: F401
+from exactformer.proofs.languages import counting, regular  # noqa: F401
 from exactformer.proofs.languages.construction import proof
 
 __all__ = ["proof"]

@@ -86,9 +86,12 @@ def _attention(algebra: Algebra, layer: Attention, before: Step, attend: _Attend
     seen, undecided = before.state, before.undecided
     if layer.norm:
         seen, undecided = normalise(algebra, layer.norm, seen)
-    state = before.state if layer.residual else algebra.zero
+    size = layer.heads[0].output.outputs
+    state = before.state.copy() if layer.residual else algebra.zeros(*seen.shape[:2], size)
     for head in layer.heads:
         results, unsure = attend(layer, head, seen)
-        state = algebra.arithmetic.add(state, algebra.affine(results, head.output))
+        written = head.output.writes
+        update = algebra.affine(results, head.output)[..., written]
+        state[..., written] = algebra.arithmetic.add(state[..., written], update)
         undecided = undecided | unsure
     return Step(before.rows, state, undecided)

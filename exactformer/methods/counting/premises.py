@@ -1,13 +1,15 @@
 """What the arguments by counts and by running sums need of the weights."""
 
-from collections.abc import Iterator
+from itertools import accumulate
 
 from exactformer.arithmetic.base import Arithmetic
+from exactformer.methods.automata.liveness import needs_of
 from exactformer.model.features import FRAME, ROW_LAYERS, Understood
-from exactformer.model.layers import Affine, Attention, FeedForward, Head, Layer
+from exactformer.model.layers import Attention, FeedForward, Head
 from exactformer.model.model import Model
 from exactformer.model.norms import NormLayer
 from exactformer.model.positions import PositionFormulas
+from exactformer.model.programs import lowered
 from exactformer.reals.real import is_plain_zero
 
 _SYMMETRIC = "scoring=softmax|average-hardmax"
@@ -71,14 +73,21 @@ def _require(understood: Understood, model: Model) -> None:
             raise PremiseFails(f"layer {layer.name!r} has {unknown}")
     if unknown := Understood(FRAME, understood).first_unknown(model):
         raise PremiseFails(f"the model has {unknown}")
-    placed = _position_columns(model)
-    for layer in model.layers:
-        if not placed.isdisjoint(_columns_read(layer, model.width)):
-            raise PremiseFails(f"layer {layer.name!r} reads the positions")
-        if isinstance(layer, Attention | FeedForward) and not layer.residual:
-            return
-    if model.readout and not placed.isdisjoint(model.readout.logits.reads):
-        raise PremiseFails("the readout reads the positions")
+    if placed := _position_columns(model):
+        _require_unread(model, placed)
+
+
+def _require_unread(model: Model, placed: set[int]) -> None:
+    """Going backwards, the columns that the answer depends on. Without a readout, all matter."""
+    widths = list(accumulate(model.layers, lambda x, y: y.width_after(x), initial=model.width))
+    wanted = frozenset(model.readout.logits.reads if model.readout else range(widths.pop()))
+    reader = "the output"
+    for layer, width in reversed(list(zip(model.layers, widths, strict=False))):
+        assert isinstance(layer, Attention | FeedForward | NormLayer)
+        reader = f"layer {layer.name!r}" if placed.isdisjoint(wanted) else reader
+        wanted = needs_of(lowered(layer), wanted, width).row
+    if not placed.isdisjoint(wanted):
+        raise PremiseFails(f"{reader} depends on the positions")
 
 
 def _position_columns(model: Model) -> set[int]:
@@ -86,14 +95,3 @@ def _position_columns(model: Model) -> set[int]:
         return {j for j, formula in enumerate(model.positions.columns) if formula.text != "0"}
     rows = model.positions or ()
     return {j for row in rows for j, x in enumerate(row) if not is_plain_zero(x)}
-
-
-def _columns_read(layer: Layer, width: int) -> Iterator[int]:
-    assert isinstance(layer, Attention | FeedForward | NormLayer)
-    maps: list[Affine | None] = []
-    if isinstance(layer, Attention):
-        maps = [each for head in layer.heads for each in (head.query, head.key, head.value)]
-    elif isinstance(layer, FeedForward):
-        maps = [layer.hidden, layer.gate]
-    yield from layer.norm.columns_of(width) if layer.norm else ()
-    yield from (column for each in maps if each for column in each.reads)

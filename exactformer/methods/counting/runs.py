@@ -7,17 +7,18 @@ from typing import Any
 
 from exactformer.arithmetic.base import Arithmetic, Value
 from exactformer.arithmetic.rigorous import EXACT, Balls
+from exactformer.claims.conditions import as_operand, equal
 from exactformer.engine.fast.balls import ball_bits
 from exactformer.engine.fast.cost import is_costly
 from exactformer.engine.forward import Trace, forward
 from exactformer.engine.inputs import Input, embed
 from exactformer.engine.lazy import LazyRun, Passes
-from exactformer.engine.run import Run, Tie
+from exactformer.engine.run import NoAnswer, Run, Tie
 from exactformer.errors import Undecided
 from exactformer.methods.counting.passes import weighted_rows
 from exactformer.model.layers import Vector
 from exactformer.model.model import Model, Token
-from exactformer.reals.real import key
+from exactformer.reals.real import Real, key
 
 KEPT_PASSES = 1 << 12
 
@@ -118,3 +119,10 @@ class _CountedRun(Run):
         if self._model.positions is not None:
             return super()._entries(depth, row, columns)
         return self._rows._entries(depth, self._places[row], columns)
+
+
+def is_wrong(label: Callable[[], Token | Real], right: Any) -> bool:
+    try:
+        return right is not None and not equal(as_operand(label()), right)
+    except NoAnswer:
+        return True

@@ -1,0 +1,46 @@
+"""A formula in the counts, one length after another, with one run for each way to count it out."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import combinations_with_replacement, count
+from math import comb
+
+from exactformer.arithmetic.rigorous import EXACT
+from exactformer.claims.languages.statement import Question
+from exactformer.claims.languages.words import Word
+from exactformer.methods.counting.runs import CountedRuns, is_wrong
+from exactformer.verdicts.lengths import WrongWord
+
+MAX_RUNS = 1_000
+
+
+def by_each_length(
+    question: Question, first: int, interrupt: Callable[[], None]
+) -> WrongWord | int:
+    """The first wrong word from that length on, or the length at which the runs are used up.
+
+    The model must allow weighted rows, and the reference must not see the order.
+    """
+    runs, size, spent = CountedRuns(question.model, EXACT), len(question.alphabet), 0
+    for length in count(first):
+        spent += comb(length + size - 1, length)
+        if spent > MAX_RUNS or not question.has_length(length):
+            break
+        for word in _words(question, length):
+            interrupt()
+            if is_wrong(lambda: runs(word).label, question.reference.answer_on(word)):  # noqa: B023
+                return WrongWord(word, length)
+    return length
+
+
+def _words(question: Question, length: int) -> Iterator[Word]:
+    """For each count of the tokens, a word with each of them in the answer's row."""
+    at, first_row = question.readout.at, question.model.first_input_row
+    place = at % (first_row + length) - first_row
+    for tokens in combinations_with_replacement(question.alphabet, length):
+        if place < 0:
+            yield Word(tokens)
+        for token in Counter(tokens) if place >= 0 else ():
+            others = list(tokens)
+            others.remove(token)
+            yield Word([*others[:place], token, *others[place:]])
