@@ -1,5 +1,7 @@
 """The command `import`. The work is imported only when it runs."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,7 +9,7 @@ import typer
 
 from exactformer.cli.options import Output
 from exactformer.cli.overwriting import apart_from_inputs
-from exactformer.errors import located
+from exactformer.errors import InputError, brief, located, unknown
 
 if TYPE_CHECKING:
     from exactformer.model.model import Model
@@ -34,6 +36,11 @@ FinalNorm = Annotated[
 Mask = Annotated[
     str, typer.Option(metavar="NAME", help="full, causal, strictly-causal, or a file.")
 ]
+Source = Annotated[
+    str, typer.Argument(metavar="FILE.py:FUNCTION", help="A function that returns the module.")
+]
+Vocabulary = Annotated[int, typer.Option(metavar="V", help="Tokens are the integers below V.")]
+MaxLength = Annotated[int, typer.Option(metavar="L", help="The most tokens in an input.")]
 
 
 @app.command()
@@ -84,6 +91,36 @@ def safetensors(
     return _write(model, output, f", with the mask {mask} and {final}")
 
 
+@app.command()
+def torch(source: Source, output: Output, vocabulary: Vocabulary, max_length: MaxLength) -> int:
+    """Any PyTorch module that takes a (1, n) tensor of tokens and gives logits."""
+    from exactformer.formats.model_file.writer import save
+    from exactformer.formats.torch.live import import_torch
+    from exactformer.report.findings import computed
+    from exactformer.report.terminal import Terminal
+    from exactformer.report.text import count
+
+    import_torch()
+    from exactformer.formats.torch.graph.importer import import_graph
+
+    with apart_from_inputs(output), redirect_stdout(sys.stderr):
+        module = _built_by(source)
+        with located(source):
+            model = import_graph(module, vocabulary, max_length)
+    save(model, output)
+    assert model.graph is not None
+    programs, terminal = model.graph.programs, Terminal()
+    numbers = sum(x.values.size for x in programs.tensors if not x.is_integer)
+    terminal.line(
+        f"Wrote {output}: {count(numbers, 'number')}, for {count(vocabulary, 'token')} and "
+        f"{count(len(programs.by_length), 'length')} up to {max_length}."
+    )
+    terminal.paragraphs([("Checked", "it agrees with the module on seeded inputs")])
+    if model.graph.computed:
+        terminal.paragraphs([("Floats", computed(model.graph.computed))])
+    return 0
+
+
 def _write(model: "Model", output: str, details: str = "") -> int:
     from exactformer.formats.model_file.writer import save
     from exactformer.report.terminal import Terminal
@@ -93,3 +130,18 @@ def _write(model: "Model", output: str, details: str = "") -> int:
     size = f"{count(model.depth, 'layer')} of width {model.width}"
     Terminal().line(f"Wrote {output}: {size}{details}.")
     return 0
+
+
+def _built_by(source: str) -> object:
+    from exactformer.claims.statements import require_callable
+    from exactformer.cli.targets import run_script
+
+    file, _, name = source.rpartition(":")
+    if not file.endswith(".py") or not name.isidentifier():
+        raise InputError(f"{brief(source)}: write FILE.py:FUNCTION")
+    functions = {k: x for k, x in run_script(Path(file), "__model__").items() if callable(x)}
+    if name not in functions:
+        raise InputError(f"{file}: {unknown('function', name, functions)}")
+    with located(file):
+        require_callable(name, functions[name], [], [])
+    return functions[name]()

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from exactformer.formats.torch.importer import import_torch
+from exactformer.formats.torch.live import import_torch
 from exactformer.training.task import Shape, Task, all_parts, parts_of
 
 torch = import_torch()

@@ -178,7 +178,6 @@ def _view(x: Array, offset: int, *rest: int) -> Array:
 
 
 def within(index: Array, size: int) -> Array:
-    """As in PyTorch, an index may count from the end."""
-    if ((index < -size) | (index >= size)).any():
+    if ((index < 0) | (index >= size)).any():
         raise InputError(f"an index is outside a table of {size:,} entries")
     return index.astype(np.intp)

@@ -127,6 +127,8 @@ class Operations:
         # The maximum is continuous, so a near tie needs no ruling.
         while (half := x.shape[-1] // 2) > 0:
             left, right, rest = np.split(x, [half, 2 * half], axis=-1)
+            swap = numbers.compare(left, right) == LESS
+            left, right = np.where(swap, right, left), np.where(swap, left, right)
             larger = numbers.add(left, numbers.relu(numbers.subtract(right, left)))
             x = np.concatenate([larger, rest], axis=-1)
         return x

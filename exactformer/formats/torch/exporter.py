@@ -3,7 +3,7 @@
 from typing import Any
 
 from exactformer.errors import located
-from exactformer.formats.torch.importer import import_torch
+from exactformer.formats.torch.live import import_torch
 from exactformer.model.builder.network import Network, as_model
 from exactformer.model.model import Model
 

@@ -10,6 +10,7 @@ import numpy as np
 from exactformer.errors import InputError, brief, located
 from exactformer.formats.encoders import EncoderLayer, attention_model, encoder_model
 from exactformer.formats.tensors import Tensors, vector
+from exactformer.formats.torch.live import array_of, import_torch
 from exactformer.model.layers import Attention, Layer
 from exactformer.model.matrices import Matrix
 from exactformer.model.model import Model
@@ -27,23 +28,28 @@ _HARMLESS_OVERRIDES = (
 _TENSORS = ("weight", "bias", "in_proj_weight", "in_proj_bias")
 
 
-def import_torch() -> Any:
-    try:
-        import torch
-    except ImportError:
-        raise InputError("PyTorch is not installed; install exactformer[torch]") from None
-    return torch
+def from_torch(
+    module: Any, *, mask: Any = None, vocabulary: int | None = None, max_length: int | None = None
+) -> Model:
+    """A PyTorch module as a model. Every float is read as its exact binary value.
 
+    With `vocabulary` and `max_length`: any module from a (1, n) tensor of tokens to logits.
 
-def from_torch(module: Any, *, mask: Any = None) -> Model:
-    """An nn.MultiheadAttention (as self-attention), TransformerEncoderLayer or TransformerEncoder.
-
-    `mask` is a square tensor as PyTorch takes it, which fixes the length, or a pattern such as
-    "causal". Every float is read as its exact binary value.
+    Without them: an nn.MultiheadAttention (as self-attention), TransformerEncoderLayer or
+    TransformerEncoder. `mask` is then a square tensor as PyTorch takes it, which fixes the length,
+    or a pattern such as "causal".
     """
     with located("from_torch"):
+        if vocabulary is not None or max_length is not None:
+            if mask is not None:
+                raise InputError("a module that takes tokens makes its own mask")
+            import_torch()
+            from exactformer.formats.torch.graph.importer import import_graph
+
+            return import_graph(module, vocabulary, max_length)
         nn = import_torch().nn
-        _require(module, nn.MultiheadAttention, nn.TransformerEncoderLayer, nn.TransformerEncoder)
+        kinds = nn.MultiheadAttention, nn.TransformerEncoderLayer, nn.TransformerEncoder
+        _require(module, *kinds, advice=", or else vocabulary= and max_length=")
         _refuse_hooks(module)
         with located("mask"):
             pattern, bias = _mask(mask)
@@ -76,13 +82,13 @@ def _biased(layer: Layer, bias: Matrix | None) -> Layer:
     return replace(layer, heads=tuple(replace(head, score_bias=bias) for head in layer.heads))
 
 
-def _require(module: Any, *kinds: type) -> None:
+def _require(module: Any, *kinds: type, advice: str = "") -> None:
     """It must be of one of these classes, and still have that class's methods."""
     name = type(module).__name__
     kind = next((each for each in kinds if isinstance(module, each)), None)
     if kind is None:
         wanted = " or ".join(f"nn.{each.__name__}" for each in kinds)
-        raise InputError(f"a {name} cannot be carried over; expected {wanted}")
+        raise InputError(f"a {name} cannot be carried over; expected {wanted}{advice}")
     owners = [module, *(each for each in type(module).__mro__ if each not in kind.__mro__)]
     for method in (method for owner in owners for method in vars(owner)):
         if callable(getattr(kind, method, None)) and method not in _HARMLESS_OVERRIDES:
@@ -108,19 +114,8 @@ def _arrays(module: Any) -> dict[str, Any]:
             if isinstance(tensor, torch.Tensor):
                 name = f"{path}.{leaf}".lstrip(".")
                 with located(name):
-                    arrays[name] = _array(tensor)
+                    arrays[name] = array_of(tensor)
     return arrays
-
-
-def _array(tensor: Any) -> Any:
-    torch = import_torch()
-    plain = type(tensor) in (torch.Tensor, torch.nn.Parameter) and tensor.layout == torch.strided
-    if not plain or tensor.is_meta or tensor.is_quantized:
-        raise InputError("only a plain dense tensor with values can be carried over")
-    tensor = tensor.detach().cpu()
-    if tensor.is_floating_point() and tensor.dtype not in (torch.float64, torch.float16):
-        tensor = tensor.float()  # NumPy lacks bfloat16 and the 8-bit floats.
-    return tensor.numpy()
 
 
 def _mask(mask: Any) -> tuple[Pattern, Matrix | None]:
@@ -129,7 +124,7 @@ def _mask(mask: Any) -> tuple[Pattern, Matrix | None]:
         return as_pattern("full" if mask is None else mask), None
     if not isinstance(mask, import_torch().Tensor):
         raise InputError(f"expected a tensor, or a pattern such as 'causal', not {brief(mask)}")
-    array = _array(mask)
+    array = array_of(mask)
     if array.ndim != 2 or array.shape[0] != array.shape[1]:
         raise InputError(f"only one square mask can be carried over, not {list(array.shape)}")
     if array.dtype.kind not in "bf":
