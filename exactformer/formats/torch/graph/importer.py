@@ -13,8 +13,8 @@ from exactformer.engine.forward import forward
 from exactformer.engine.inputs import embed
 from exactformer.errors import InputError, brief, located
 from exactformer.formats.torch.graph.exporting import Logits, exports, logits_of
-from exactformer.formats.torch.graph.translation import translated
-from exactformer.formats.torch.graph.values import Tensors
+from exactformer.formats.torch.graph.translation import translate
+from exactformer.formats.torch.graph.values import Tensors, Writer
 from exactformer.model.graph import MAX_LENGTH, MAX_VOCABULARY, Graph, Programs
 from exactformer.model.model import Model
 

@@ -7,7 +7,6 @@ composite takes the steps that are written here.
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from math import inf, isqrt, prod, sqrt
-from operator import mul
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ import torch
 from exactformer.errors import InputError
 from exactformer.formats.torch.graph.movement import broadcast, by_part, complex_parts, joined
 from exactformer.formats.torch.graph.values import Complex, Live, Masked, Value, Writer, with_mask
+from exactformer.model.tensor_programs import MAX_WORK
 
 AS_THEY_ARE = ("sqrt", "log", "sin", "cos", "erf", "tanh", "sigmoid", "silu")
 MAX_POWER = 64
@@ -86,7 +86,8 @@ class Rules:
         ):
             return (self._real(base).apply("log") * self._real(exponent)).apply("exp")
         factors = [base] * int(abs(exponent)) + ([base.apply("sqrt")] if exponent % 1 else [])
-        return reduce(mul, factors) if exponent > 0 else 1 / reduce(mul, factors)
+        power = reduce(Value.__mul__, factors)
+        return power if exponent > 0 else 1 / power
 
     def mm(self, x: Any, y: Any, bias: Any = None) -> Value:
         """Of matrices, or of stacks of them."""

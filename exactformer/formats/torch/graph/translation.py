@@ -16,8 +16,8 @@ from exactformer.errors import InputError, located
 from exactformer.formats.torch.graph import movement
 from exactformer.formats.torch.graph.exporting import place_of
 from exactformer.formats.torch.graph.operators import rule_for
-from exactformer.formats.torch.graph.values import Live, Masked, Tensors, Value, Writer, address
-from exactformer.model.tensor_programs import Program, Step
+from exactformer.formats.torch.graph.values import Live, Masked, Value, Writer, address
+from exactformer.model.tensor_programs import Step
 
 _WIDE_INTEGERS = (torch.bool, torch.int32, torch.int64)
 _COPIES = (*movement.UNCHANGED, *movement.OF_ONE, "cat", "view", "split_with_sizes", "embedding")
