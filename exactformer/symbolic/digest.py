@@ -9,6 +9,7 @@ from typing import Any
 
 from exactformer.certificates.language import Term
 from exactformer.errors import InputError
+from exactformer.model.graph import Programs
 from exactformer.model.model import Model
 from exactformer.reals.real import Real, formula
 from exactformer.reals.syntax import Formula
@@ -32,6 +33,8 @@ def _spelled(x: Any) -> Any:
         return float(x)
     if isinstance(x, Formula):
         return x.text
+    if isinstance(x, Programs):
+        return x.digest
     if is_dataclass(x):
         # A field at its default is left out, so that adding one changes no older model's digest.
         parts = {field: _spelled(getattr(x, field.name)) for field in fields(x)}
