@@ -1,11 +1,13 @@
 """The methods `counts` and `sums`: guess an invariant and have it checked, or find a wrong word."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import product
 
 from exactformer.arithmetic.base import Arithmetic
+from exactformer.budget import current_budget
 from exactformer.claims.languages.statement import Question
 from exactformer.claims.languages.words import Word
+from exactformer.errors import Undecided
 from exactformer.methods.counting.certificate import (
     ByCounts,
     BySums,
@@ -16,17 +18,19 @@ from exactformer.methods.counting.certificate import (
     premises,
 )
 from exactformer.methods.counting.guessing.facts import Guess
-from exactformer.methods.counting.guessing.proofs import Weakening
+from exactformer.methods.counting.guessing.proofs import Failure, Weakening
 from exactformer.methods.counting.guessing.trials import (
     SumTrials,
     Trials,
     WeightedTrials,
     states_along,
 )
+from exactformer.methods.counting.guessing.words import Letters
 from exactformer.methods.counting.induction import Induction, is_count_formula
 from exactformer.methods.counting.machines import MAX_STATES
 from exactformer.methods.counting.one_length import by_each_length
 from exactformer.methods.counting.premises import (
+    PremiseFails,
     require_reals,
     require_running_sums,
     require_weighted_rows,
@@ -36,6 +40,9 @@ from exactformer.verdicts.words import counterexample_on
 
 SHORT_LENGTH = 6
 MAX_SHORT_WORDS = 256
+INPUTS_PER_RUN = 2_000
+INPUTS_PER_RUN_TO_SHORTEN = 100
+"""What a run on weighted rows is charged to --max-inputs. A known failure is worth more runs."""
 
 
 def _by_counts(
@@ -44,27 +51,17 @@ def _by_counts(
     with premises():
         require_reals(arithmetic)
         require_weighted_rows(question.model)
-    found: InductionCertificate | WrongWord | Unsettled
-    try:
-        found = _by_induction(ByCounts, WeightedTrials(question, interrupt), arithmetic, interrupt)
-    except Unsettled as stuck:
-        found = stuck
-    is_open = not isinstance(found, InductionCertificate) and not _is_shortest(found)
-    if is_open and is_count_formula(question.reference):
-        assert not isinstance(found, InductionCertificate)
-        first = max(found.right_below or 0, question.min_length)
-        if isinstance(reached := by_each_length(question, first, interrupt), WrongWord):
+    attempt = _Attempt(ByCounts, WeightedTrials(question, interrupt), arithmetic, interrupt)
+    if found := attempt.settled():
+        return found
+    word = attempt.wrong_word()
+    if is_count_formula(question.reference):
+        runs = current_budget().inputs // (INPUTS_PER_RUN_TO_SHORTEN if word else INPUTS_PER_RUN)
+        reached = by_each_length(question, attempt.right_below, runs, interrupt)
+        if isinstance(reached, WrongWord):
             return reached
-        if isinstance(found, WrongWord):
-            return WrongWord(found.word, reached)
-        found.right_below = reached
-    if isinstance(found, Unsettled):
-        raise found
-    return found
-
-
-def _is_shortest(found: WrongWord | Unsettled) -> bool:
-    return isinstance(found, WrongWord) and found.right_below == len(found.word)
+        attempt.right_below = reached
+    return attempt.ending_with(word)
 
 
 def _by_sums(
@@ -73,51 +70,77 @@ def _by_sums(
     with premises():
         require_reals(arithmetic)
         require_running_sums(question.model)
-    return _by_induction(BySums, SumTrials(question, interrupt), arithmetic, interrupt)
+    attempt = _Attempt(BySums, SumTrials(question, interrupt), arithmetic, interrupt)
+    return attempt.settled() or attempt.ending_with(attempt.wrong_word())
 
 
-def _by_induction(
-    kind: type[InductionCertificate],
-    trials: Trials,
-    arithmetic: Arithmetic,
-    interrupt: Callable[[], None],
-) -> InductionCertificate | WrongWord:
-    question, size = trials.question, len(trials.question.alphabet)
-    if question.has_length(0) and counterexample_on(question, arithmetic, Word(), []):
-        return WrongWord(Word(), 0)
-    depth = max(n for n in range(SHORT_LENGTH + 1) if size**n <= MAX_SHORT_WORDS)
-    depth = min(depth, question.max_length or depth)
-    short = list(product(range(size), repeat=depth))
-    right_below, failures = max(depth + 1, question.min_length), []
-    with premises():
-        induction = Induction(question, kind.network(question))
-        if word := trials.shortest_wrong(short, range(1, depth + 1)):
-            return WrongWord(word, len(word))
-        samples = states_along(induction, short)
+class _Attempt:
+    def __init__(
+        self,
+        kind: type[InductionCertificate],
+        trials: Trials,
+        arithmetic: Arithmetic,
+        interrupt: Callable[[], None],
+    ) -> None:
+        self._kind, self._trials, self._question = kind, trials, trials.question
+        self._arithmetic, self._interrupt = arithmetic, interrupt
+        self.right_below = self._question.min_length
+        """It rises only by running all the shorter words, or by a proof that has been checked."""
+        self._failures: list[Failure] = []
+        self._reason = "no invariant of the counts and sums was found that proves it"
+
+    def settled(self) -> InductionCertificate | WrongWord | None:
+        """A proof, or a shortest wrong word."""
+        question, size = self._question, len(self._question.alphabet)
+        depth = max(n for n in range(SHORT_LENGTH + 1) if size**n <= MAX_SHORT_WORDS)
+        depth = min(depth, SHORT_LENGTH if question.max_length is None else question.max_length)
+        short = list(product(range(size), repeat=depth))
+        try:
+            if question.has_length(0) and counterexample_on(question, self._arithmetic, Word(), []):
+                return WrongWord(Word(), 0)
+            if word := self._trials.shortest_wrong(short, range(1, depth + 1)):
+                return WrongWord(word, len(word))
+            self.right_below = max(self.right_below, depth + 1)
+            return self._by_invariants(Induction(question, self._kind.network(question)), short)
+        except (PremiseFails, Undecided) as obstacle:
+            self._interrupt()
+            self._reason = str(obstacle)
+            return None
+
+    def _by_invariants(
+        self, induction: Induction, short: Sequence[Letters]
+    ) -> InductionCertificate | WrongWord | None:
+        samples, limit = states_along(induction, short), limit_of(self._question)
         for is_fine in (False, True) if induction.network.sums else (False,):
             guess = Guess(induction, is_fine=is_fine)
             for control, states in samples.items():
                 guess.admit(control, states)
-            search = Weakening(induction, guess, limit_of(question), interrupt)
+            search = Weakening(induction, guess, limit, self._interrupt)
             search.run()
-            if search.below == limit_of(question):
-                return kind(question, arithmetic, search.invariant, search.proofs())
-            if search.below is not None and search.below > right_below:
+            if search.below == limit:
+                proof = search.invariant, search.proofs()
+                return self._kind(self._question, self._arithmetic, *proof)
+            self._failures += search.failures
+            if search.below is not None and search.below > self.right_below:
                 induction.check(search.invariant, search.proofs(), search.below)
-                right_below = search.below
-            if word := trials.wrong_at(right_below, search.failures):
-                return WrongWord(word, right_below)
-            failures += search.failures
-            if search.obstacle or not induction.machine.is_whole:
-                break
-    if word := trials.wrong_from(right_below, failures):
-        return WrongWord(word, right_below)
-    if right_below > trials.longest:
-        raise Unsettled(f"only words of up to {trials.longest:,} tokens are run", right_below)
-    if not induction.machine.is_whole:
-        raise Unsettled(f"the reference has over {MAX_STATES} states; use xf.counters", right_below)
-    reason = search.obstacle or "no invariant of the counts and sums was found that proves it"
-    raise Unsettled(reason, right_below)
+                self.right_below = search.below
+            if word := self._trials.wrong_at(self.right_below, search.failures):
+                return WrongWord(word, self.right_below)
+            if not induction.machine.is_whole:
+                raise PremiseFails(f"the reference has over {MAX_STATES} states; use xf.counters")
+            if search.obstacle:
+                raise Undecided(search.obstacle)
+        return None
+
+    def wrong_word(self) -> Word | None:
+        return self._trials.wrong_from(max(1, self.right_below), self._failures)
+
+    def ending_with(self, word: Word | None) -> WrongWord:
+        if word:
+            return WrongWord(word, self.right_below)
+        too_long = f"a word of over {self._trials.longest:,} tokens may be wrong, but is not run"
+        is_too_long = self.right_below > self._trials.longest
+        raise Unsettled(too_long if is_too_long else self._reason, self.right_below)
 
 
 COUNTS = LengthMethod(

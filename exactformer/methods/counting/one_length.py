@@ -11,11 +11,9 @@ from exactformer.claims.languages.words import Word
 from exactformer.methods.counting.runs import CountedRuns, is_wrong
 from exactformer.verdicts.lengths import WrongWord
 
-MAX_RUNS = 1_000
-
 
 def by_each_length(
-    question: Question, first: int, interrupt: Callable[[], None]
+    question: Question, first: int, max_runs: int, interrupt: Callable[[], None]
 ) -> WrongWord | int:
     """The first wrong word from that length on, or the length at which the runs are used up.
 
@@ -24,7 +22,7 @@ def by_each_length(
     runs, size, spent = CountedRuns(question.model, EXACT), len(question.alphabet), 0
     for length in count(first):
         spent += comb(length + size - 1, length)
-        if spent > MAX_RUNS or not question.has_length(length):
+        if spent > max_runs or not question.has_length(length):
             break
         for word in _words(question, length):
             interrupt()

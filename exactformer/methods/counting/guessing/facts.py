@@ -11,13 +11,13 @@ from math import lcm
 
 from flint import fmpq, fmpz_mat
 
-from exactformer.certificates.language import FALSE, Formula, Term, minus, nodes
+from exactformer.certificates.language import FALSE, Formula, Term, minus, negate, nodes
 from exactformer.methods.counting.induction import Induction
 from exactformer.methods.counting.machines import Control
 from exactformer.methods.counting.quotients import all_of, any_of
 from exactformer.reals.real import rational
 from exactformer.search.integers import primitive
-from exactformer.search.knowledge import RELATIONS
+from exactformer.search.knowledge import RELATIONS, Knowledge, Refutation
 from exactformer.symbolic.polynomial import ONE, ZERO, Polynomial, polynomial
 
 State = Mapping[Term, fmpq]
@@ -73,7 +73,21 @@ class Guess:
             span = [*part.span, [int(x * scale) for x in numbers]]
             if fmpz_mat(span).rank() == len(span):
                 part.span = span
-        part.facts = all_of(*self._equations(part), *self._bounds(part))
+        part.facts = all_of(*self._needed([*self._equations(part), *self._bounds(part)]))
+
+    def _needed(self, facts: Sequence[Formula]) -> Iterator[Formula]:
+        """Without the bounds that follow from earlier facts, and from counts being at least 0."""
+        known = Knowledge()
+        for count in self._induction.network.counts:
+            known.learn(known.node(("<=", "0", count)), None)
+        for fact in facts:
+            mark = known.mark
+            known.learn(known.node(negate(fact)), None)
+            implied = known.solve()
+            known.undo(mark, Refutation([], frozenset()))
+            if not implied:
+                known.learn(known.node(fact), None)
+                yield fact
 
     def _mark_comparisons(self, control: Control) -> None:
         for letter in range(len(self._induction.question.alphabet)):
@@ -102,15 +116,13 @@ class Guess:
             yield _fact("=", p.scaled(1 / primitive(p)[0]))
 
     def _bounds(self, part: _Part) -> Iterator[Formula]:
-        counts = self._induction.network.counts
         for term, common in self._marks.items():
             form, marks = polynomial(term), common | part.marks.get(term, set())
             values = {_value(form, state) for state in part.states}
             for side in (1, -1) if len(values) > 1 else ():
                 least, p = min(side * x for x in values), form.scaled(side)
                 mark = max((side * x for x in marks if side * x <= least), default=None)
-                adds_counts = all(c > 0 and m[0].term in counts for m, c in p.terms.items())
-                if mark is not None and not (adds_counts and mark <= 0):
+                if mark is not None:
                     is_strict = mark < least and not form.has_integer_atoms
                     yield _fact("<" if is_strict else "<=", p - ONE.scaled(mark))
 

@@ -1,18 +1,22 @@
 """What the linear search needs to be told of irrational constants, and of products."""
 
 from collections.abc import Iterator
-from itertools import combinations, combinations_with_replacement
+from itertools import combinations, combinations_with_replacement, product
+from math import comb
 from typing import Any
 
 from flint import arb, fmpq
 
 from exactformer.certificates import curves
 from exactformer.certificates.language import Formula, Rejected, Term, minus, names, nodes
+from exactformer.errors import Undecided
 from exactformer.reals.machine import working_precision
 from exactformer.search.knowledge import RELATIONS, Derivation, Knowledge, Node
 from exactformer.search.steps import SUPPOSED, Step, lemma, restated
 from exactformer.symbolic.polynomial import Monomial, Polynomial, polynomial
 
+MAX_PRODUCTS = 600
+MAX_MONOMIALS = 100
 BITS = 80
 LARGEST = arb(2) ** 4096
 """A constant beyond this, or below its inverse, is known only to lie there."""
@@ -20,7 +24,7 @@ LARGEST = arb(2) ** 4096
 
 class Products:
     """The linear search takes each monomial for an unknown. Where its solution breaks the product
-    of two facts, this adds that product, unless it would bring in further unknowns."""
+    of two facts, this adds that product. Those that bring in no further unknown come first."""
 
     def __init__(self, formula: Formula) -> None:
         sides = (side for node in nodes(formula) if node[0] in RELATIONS for side in node[1:])
@@ -32,6 +36,7 @@ class Products:
         }
         self._degree = max(map(len, self._monomials), default=0)
         self._products: dict[tuple[Node, Node | Monomial], Polynomial | None] = {}
+        self._is_widened, self._left = False, MAX_PRODUCTS
 
     def constants(self) -> Iterator[tuple[Step, Formula]]:
         """Steps that put each irrational constant between two rationals, and what they show."""
@@ -42,13 +47,34 @@ class Products:
     def __call__(self, knowledge: Knowledge) -> list[Derivation]:
         if self._degree < 2:
             return []
-        known = knowledge.of_kind(*RELATIONS)
-        facts = [x for x in known if 0 < x.difference.degree < self._degree]
-        found: dict[Node, Derivation] = {}
+        facts = [x for x in knowledge.of_kind(*RELATIONS) if 0 < x.difference.degree < self._degree]
+        found = {}
         for node, proof, premises in self._broken(knowledge, facts):
-            step = lemma(node.formula, [restated(SUPPOSED, "contrary"), proof])
-            found.setdefault(node, Derivation(node, step, premises))
-        return [each for node, each in found.items() if node not in knowledge.known]
+            if node not in knowledge.known:
+                step = lemma(node.formula, [restated(SUPPOSED, "contrary"), proof])
+                found[node] = Derivation(node, step, premises)
+        self._left -= len(found)
+        if self._left < 0:
+            raise Undecided("the proof search cannot settle the products of the counts")
+        return list(found.values()) if found or not self._widen() else self(knowledge)
+
+    def _widen(self) -> bool:
+        """Allow all products of the variables that are multiplied at all. It is done once."""
+        if self._is_widened:
+            return False
+        self._is_widened = True
+        variables = {m for m in self._monomials if all(atom.is_variable for atom in m)}
+        constants = [m for m in self._monomials if not any(atom.is_variable for atom in m)]
+        atoms = sorted({atom for m in variables if len(m) > 1 for atom in m})
+        degree = max(map(len, variables))
+        if not atoms or comb(len(atoms) + degree, degree) * len(constants) > MAX_MONOMIALS:
+            return False
+        for size, constant in product(range(1, degree + 1), constants):
+            further = combinations_with_replacement(atoms, size)
+            self._monomials.update(tuple(sorted(m + constant)) for m in further)
+        self._degree = max(map(len, self._monomials))
+        self._products.clear()
+        return True
 
     def _broken(
         self, knowledge: Knowledge, facts: list[Node]

@@ -76,7 +76,8 @@ class Weakening:
             # While a lapse comes no later than the best bound, this guess cannot be better.
             if not self._admit([x for x in lapses if x.below <= (self.below or 0)]):
                 errors = self._failures("answer", invariant)
-                below = min((x.below for x in [*lapses, *errors]), default=self._limit)
+                bounds = [self._limit, *(x.below for x in [*lapses, *errors])]
+                below = min(filter(None, bounds), default=None)
                 if below is None or below > (self.below or 0):
                     self.invariant, self.below, self.failures = invariant, below, []
                 earliest = [x for x in lapses if x.below == below]
@@ -144,6 +145,7 @@ class Weakening:
             tries += 1
         if failure and failure.below <= low:
             return failure
+        self._limit = low  # No other obligation is worth as long a search.
         return Failure(obligation, low - lag, failure.counts if failure else [], None)
 
     def _failure_in(self, solution: Knowledge, obligation: Obligation) -> Failure:
