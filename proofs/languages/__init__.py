@@ -1,7 +1,14 @@
 """Networks that recognise formal languages, and the recipes of which such networks are made."""
 
 # The order of these imports is the order in which the claims are listed.
-from exactformer.proofs.languages import counting, regular  # noqa: F401
+from exactformer.proofs.languages import (  # noqa: F401
+    brackets,
+    chain_of_thought,
+    counting,
+    parity,
+    recipes,
+    regular,
+)
 from exactformer.proofs.languages.construction import proof
 
 __all__ = ["proof"]

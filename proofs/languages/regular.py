@@ -103,7 +103,7 @@ def shallow_brackets(even_length: bool = True) -> xf.Network:
 @proof.claim(shallow_brackets)
 def brackets_of_depth_two() -> xf.Statement:
     """With positions modulo 2, two attention layers accept the balanced brackets of depth ≤ 2."""
-    return xf.every_length(accepts=r"(\((\(\))*\))*", min_length=0)
+    return xf.every_length(accepts=r"(\((\(\))*\))*")
 
 
 brackets_of_depth_two.broken_by(even_length=False)
@@ -142,3 +142,22 @@ def parity_with_scratchpad() -> xf.Statement:
 
 
 parity_with_scratchpad.broken_by(pattern="causal")
+
+
+def share_of_a(threshold: Any = Fraction(1, 32)) -> xf.Network:
+    net = xf.Network()
+    is_a, share = net.coords(is_a=1, share=1)
+    net.embed({"a": {is_a: 1}, "b": {}})
+    net.attend("mean", query=0, key=0, add={share: is_a}, scoring="softmax")
+    net.accept(share - threshold)
+    return net
+
+
+@proof.claim(share_of_a, expect="refuted")
+def seen_an_a() -> xf.Statement:
+    """A uniform head and the threshold 1/32 accept just the words with an `a`.
+
+    Over the reals one `a` is diluted. In e5m2 and e4m3 the softmax's denominator stalls first, and
+    there the claim is proved.
+    """
+    return xf.every_length(accepts="~(b*)")
