@@ -35,8 +35,9 @@ class Arithmetic(ABC):
     """Operations on arrays of numbers. They are elementwise, and broadcast as NumPy's do."""
 
     name: str
-    models: Literal["reals", "rounding"] = "reals"
-    """Which network it speaks of: that over the reals, or one that rounds in a stated way."""
+    models: Literal["reals", "rounding", "roundings"] = "reals"
+    """Which network it speaks of: that over the reals, one that rounds in a stated way, or all
+    that round within stated premises."""
     encloses = True
     """Whether each element is, or surely holds, that network's number. If not, it estimates it."""
     batch_size = 1 << 19
@@ -47,6 +48,12 @@ class Arithmetic(ABC):
     """Whether a comparison that the pass does not need should wait until its result is read."""
     divides_last = False
     """Whether softmax divides the weighted sum of values, and not each weight."""
+    scales_first = False
+    """Whether a head scales its query, and not its scores."""
+    rounds_angles = False
+    """Whether a rotary angle is a rounded product, and not a constant."""
+    saturates_at: Real | None = None
+    """What an overflow gives, if that is a number."""
 
     @property
     def encloses_reals(self) -> bool:
@@ -135,6 +142,17 @@ class Arithmetic(ABC):
 
     def narrow(self, x: Array) -> Array:
         """Take a finished dot product out of the accumulator."""
+        return x
+
+    @property
+    def inner(self) -> "Arithmetic":
+        """The arithmetic within a norm, an activation or a head. Its elements are like these."""
+        return self
+
+    def to_inner(self, x: Array) -> Array:
+        return x
+
+    def from_inner(self, x: Array) -> Array:
         return x
 
     def accelerated(self) -> "Arithmetic":

@@ -81,9 +81,13 @@ def forward(
     """
 
     def run(numbers: Arithmetic) -> Trace:
-        return forward_on(Algebra(numbers), model, batch, only_row, plain=plain)
+        return forward_on(algebra_for(numbers), model, batch, only_row, plain=plain)
 
     return run(arithmetic) if plain else arithmetic.quickly(run)
+
+
+def algebra_for(arithmetic: Arithmetic) -> Algebra:
+    return Algebra(arithmetic)
 
 
 def forward_on(

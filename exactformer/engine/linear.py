@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from exactformer.arithmetic.base import EQUAL, Arithmetic, Array, Indices, Mask
-from exactformer.errors import InputError
+from exactformer.errors import InputError, Undecided
 from exactformer.model.layers import Affine
 from exactformer.reals.real import ONE, ZERO, Real, binary_value, is_plain_zero, plain_rational
 
@@ -58,6 +59,7 @@ class Algebra:
     """Whether it is worth looking for equal numbers."""
     sums_at_once = False
     """Whether a sum of products is one step, and not one for each term."""
+    covers_every_order = False
 
     def __init__(
         self, arithmetic: Arithmetic, *, by_sign: bool = False, order: Literal["C", "F"] = "C"
@@ -66,9 +68,20 @@ class Algebra:
 
         In the order "F" the batch is the fastest axis in memory, which suits many small inputs.
         """
+        if arithmetic.models == "roundings" and not self.covers_every_order:
+            raise Undecided(f"this method takes one order of operations, unlike {arithmetic.name}")
         self.arithmetic, self.by_sign, self._order = arithmetic, by_sign, order
         self.zero = arithmetic.array([ZERO])
         self._converted = _CONVERTED.setdefault(arithmetic.converter, WeakKeyDictionary())
+
+    @property
+    def inner(self) -> Self:
+        """The algebra within a norm, an activation or a head."""
+        return self if self.arithmetic.inner is self.arithmetic else self._wider
+
+    @cached_property
+    def _wider(self) -> Self:
+        return type(self)(self.arithmetic.inner)
 
     def zeros(self, *shape: int) -> Array:
         zeros = np.empty(shape, self.zero.dtype, self._order)
@@ -125,6 +138,13 @@ class Algebra:
         for i in range(1, queries.shape[-1]):
             total = wide.add(total, wide.multiply(queries[..., i], keys[..., i]))
         return self.scaled(arithmetic.narrow(total), scale)
+
+    def head_scores(self, queries: Array, keys: Array, scale: Real) -> Array:
+        """`scores` as a head takes them. They are numbers of the inner arithmetic."""
+        inner, (queries, keys) = self.inner, map(self.arithmetic.to_inner, (queries, keys))
+        if self.arithmetic.scales_first:
+            queries, scale = inner.scaled(queries, scale), ONE
+        return inner.scores(queries, keys, scale)
 
     def scaled(self, x: Array, scale: Real) -> Array:
         return x if _is_one(scale) else self.arithmetic.multiply(self.arithmetic.array([scale]), x)

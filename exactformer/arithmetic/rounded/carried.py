@@ -39,6 +39,10 @@ np.empty(1 << 21)
 
 
 def can_carry(rounding: Rounding) -> bool:
+    if rounding.inner is not None and not can_carry(rounding.inside):
+        return False
+    if rounding.saturates and FLOAT64 in (rounding.format, rounding.accumulator):
+        return False
     if rounding.format == FLOAT64:  # It has numbers that would overflow the error terms of others.
         return rounding.accumulator == FLOAT64
     top, bottom = rounding.format.max_exponent, rounding.format.quantum or 0
@@ -179,6 +183,8 @@ class Carried(HardwareFloats, RoundedArithmetic):
         beyond = ~(np.abs(rounded) <= self._limit)
         if self.format.largest is None and (beyond & np.isfinite(x)).any():
             raise OutOfRange
+        if self.format.saturates:
+            return np.where(beyond, np.sign(x) * self._limit, rounded)
         return np.where(beyond, x * (nan if self.format.overflows_to_nan else inf), rounded)
 
     def _require_safe(self, *arrays: Array) -> None:

@@ -1,6 +1,6 @@
 """Number formats as data, and the one definition of rounding to them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from math import inf, nan
@@ -27,9 +27,13 @@ class Format:
     largest: Fraction | None = None
     """The largest finite number. Whatever rounds past it overflows."""
     overflows_to_nan: bool = False
+    saturates: bool = False
+    """Whether an overflow gives ±largest. That is an option, and no part of the name."""
 
     @property
     def name(self) -> str:
+        if self.saturates:
+            return replace(self, saturates=False).name
         if self.largest is not None:
             names = [name for name, format in NAMED_FORMATS.items() if format == self]
             lowest = (self.quantum or 0) + self.bits_near_one - 1
@@ -67,6 +71,8 @@ class Format:
         rounded = self._round_irrational(x) if value is None else self._round_rational(value)
         if self.largest is None or abs(rounded) <= self._largest:
             return from_rational(rounded)
+        if self.saturates:
+            return from_rational(self._largest if rounded > 0 else -self._largest)
         return nan if self.overflows_to_nan else inf if rounded > 0 else -inf
 
     def _round_rational(self, x: fmpq) -> fmpq:

@@ -42,7 +42,8 @@ class Mpfr(RoundedArithmetic):
                 f"gmpy2 {gmpy2.version()} rounds every quotient to 53 bits; install gmpy2>=2.3"
             )
         super().__init__(rounding)
-        self._constants = Memo(lambda number: _exactly(rounding.format.round(number)))
+        format = self.format
+        self._constants = Memo(lambda number: _exactly(format.round(number)))
 
     def array(self, numbers: Sequence[Real]) -> Array:
         return objects(self._constants.of(numbers))
@@ -69,6 +70,9 @@ class Mpfr(RoundedArithmetic):
             result = _each(getattr(_floating_point(format), operation), *arrays)
         except (gmpy2.OverflowResultError, gmpy2.UnderflowResultError):
             raise Undecided(f"under {self.name} an exponent is beyond ±{MAX_BITS:,}") from None
+        if self.saturates_at is not None:
+            top, bottom = _exactly(self.saturates_at), _exactly(-self.saturates_at)
+            return _each(lambda a: top if a > top else bottom if a < bottom else a, result)
         if format.overflows_to_nan and (largest := float(format.largest or 0)):
             return _each(lambda a: a if -largest <= a <= largest else _NAN, result)
         return result
