@@ -21,88 +21,28 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from exactformer.arithmetic.base import EQUAL, LESS, Arithmetic, Array
-from exactformer.budget import current_budget
 from exactformer.claims.conditions import eq
-from exactformer.claims.instance import Instance
-from exactformer.claims.statements import KEY, VALUE, Lookup, Table, fill, mentions
-from exactformer.engine.forward import batch_size, forward
+from exactformer.claims.instance import Case
+from exactformer.claims.statements import KEY, VALUE, Table, fill, mentions
+from exactformer.engine.forward import Trace, batch_size, forward
 from exactformer.engine.inputs import Batch, embed
 from exactformer.engine.linear import Algebra
 from exactformer.engine.run import NoAnswer, Run
 from exactformer.errors import Undecided
-from exactformer.model.features import Understood
+from exactformer.methods.reduction.premises import (
+    HARDMAX,
+    PremiseFails,
+    frame_of,
+    holder_offset,
+    require_covered,
+    require_order_unseen,
+    spend,
+)
 from exactformer.model.layers import Attention, FeedForward
 from exactformer.model.model import Embedding, Model, Token
-from exactformer.model.positions import PositionFormulas, position_vectors
-from exactformer.reals.real import Real, is_plain_zero, key
-from exactformer.verdicts.evidence import Cover, Evidence, Passed, Suspects, Unfit
-from exactformer.verdicts.judges import Judge
-from exactformer.verdicts.plain_pass import judged
-from exactformer.verdicts.plan import Method, Plan, Progress
-
-Assignment = dict[str, Any]
-
-COMPARISONS_PER_INPUT = 100
-"""What the budget of inputs buys: one comparison costs far less than one input."""
-MAX_SUSPECTS = 24
-_COVERED = Understood(
-    Model="width layers embedding positions readout coordinates forms",
-    Embedding="tokens kinds",
-    Readout="logits labels at ties=fail|first|last",
-    Affine="weight bias",
-    Attention="name heads scale residual pattern=full|causal "
-    "scoring=average-hardmax|leftmost-hardmax|rightmost-hardmax",
-    Head="query key value output",
-    FeedForward="name hidden output residual "
-    "activation=|relu|gelu|gelu-tanh|tanh|silu|sigmoid|identity",
-    Piecewise="knots pieces",
-)
-"""A norm or a gate would read coordinates that the argument takes to be unread."""
-_MADE: WeakKeyDictionary[Instance, "Reduction"] = WeakKeyDictionary()
-
-
-class PremiseFails(Exception):
-    """The argument does not apply to these weights. The message says why."""
-
-
-def reduction_of(instance: Instance) -> "Reduction":
-    """It is kept, since a precision report checks one instance in many arithmetics."""
-    if not isinstance(instance.statement, Lookup):
-        raise PremiseFails("the claim is not an xf.lookup")
-    if instance not in _MADE:
-        _MADE[instance] = Reduction(instance.models[0], instance.statement.table)
-    return _MADE[instance]
-
-
-def _attempt(instance: Instance, arithmetic: Arithmetic, plan: Plan) -> Evidence:
-    domain, tried = instance.statement.domain, 0
-    is_large = domain.size > min(plan.enumerate_up_to, current_budget().inputs)
-    if plan.method == "auto" and not (is_large and instance.only_row is not None):
-        return Unfit()
-
-    def progress(done: int, total: int) -> None:
-        plan.interrupt()
-        plan.progress(done, total)
-
-    try:
-        for case in islice(reduction_of(instance).suspects(arithmetic, progress), MAX_SUSPECTS):
-            tried += 1
-            if judged(instance, [case], arithmetic)[0]:
-                return Suspects(cases=[case], count=tried)
-        if not tried:
-            passed = Passed(
-                domain.size, lambda i: domain.element(domain.digits(i)), Judge[int]().agrees
-            )
-            return Cover(passed=passed, count=domain.size)
-        obstacle = (
-            f"it could not rule out some inputs, and none of the {tried} that were run is wrong"
-        )
-    except PremiseFails as premise:
-        obstacle = str(premise)
-    return Unfit(reason=f"no reduction settles it: {obstacle}", advice="try --method enumeration")
-
-
-REDUCTION = Method("reduction", _attempt, can_be_chosen=True)
+from exactformer.model.positions import position_vectors
+from exactformer.reals.real import Real, key
+from exactformer.verdicts.plan import Progress
 
 
 @dataclass(frozen=True)
@@ -118,11 +58,11 @@ class Reduction:
     def __init__(self, model: Model, table: Table) -> None:
         self._model, self.table = model, table
         self._last = len(table.keys) * len(table.entry)
-        self._layer, self._embedding, self._offset = _fit(model, table, self._last)
+        self._layer, self._embedding, self._offset = _fit(model, table)
         self._additive = _is_additive(self._embedding, table.entry[self._offset])
         # One value for each different key vector that a holder can have.
         self._variants = self._merged_values(self._layer.heads[0].key.reads)
-        self._spend(len(table.keys) ** 2 * len(self._variants) ** 2)
+        spend(len(table.keys) ** 2 * len(self._variants) ** 2)
         slots = range(len(table.keys))
         self._holders = [self._holder(slot, v) for slot in slots for v in self._variants]
         others = [i for i in range(len(table.entry)) if i != self._offset]
@@ -137,12 +77,12 @@ class Reduction:
         self._kept_batches: dict[tuple[int, int], list[tuple[list[_Row], Batch]]] = {}
         self._projected: WeakKeyDictionary[Arithmetic, tuple[Array, Array]] = WeakKeyDictionary()
 
-    def suspects(self, arithmetic: Arithmetic, progress: Progress) -> Iterator[Assignment]:
+    def suspects(self, arithmetic: Arithmetic, progress: Progress) -> Iterator[Case]:
         """Inputs to try wherever a step of the argument fails. With none, the claim holds."""
         yield from self._rivals(arithmetic, lambda done, total: progress(done, 2 * total))
         yield from self._wrong_answers(arithmetic, lambda done, of: progress(of + done, 2 * of))
 
-    def _rivals(self, arithmetic: Arithmetic, progress: Progress) -> Iterator[Assignment]:
+    def _rivals(self, arithmetic: Arithmetic, progress: Progress) -> Iterator[Case]:
         count = len(self.table.keys)
         block = max(1, arithmetic.batch_size // len(self._rows))
         for start in range(0, count, block):
@@ -184,19 +124,15 @@ class Reduction:
         side = "leftmost-hardmax" if holder.position < rival.position else "rightmost-hardmax"
         return self._layer.scoring == side and not self.table.shuffled
 
-    def _wrong_answers(self, arithmetic: Arithmetic, progress: Progress) -> Iterator[Assignment]:
+    def _wrong_answers(self, arithmetic: Arithmetic, progress: Progress) -> Iterator[Case]:
         slots = self._merged_slots(arithmetic)
-        self._spend(len(slots) * len(self.table.values) ** 2)
+        spend(len(slots) * len(self.table.values) ** 2)
         block = batch_size(self._model, 2, arithmetic, rows=1)
         done, total = 0, len(slots) * len(self.table.values)
         for rows, batch in self._two_row_batches(slots, block):
             trace = forward(self._two_row_model, batch, arithmetic, only_row=-1)
             for index, row in enumerate(rows):
-                try:
-                    right = eq(Run(trace, index).label, row.value).violation() is None
-                except (NoAnswer, Undecided):
-                    right = False
-                if not right:
+                if not answers(trace, index, row.value):
                     yield from self._inputs_with(row, row)
             done += len(rows)
             progress(done, total)
@@ -268,7 +204,7 @@ class Reduction:
             vectors.append(position_vectors(self._model.positions, self._last + 1)[row.position])
         return tuple(key(vector[i]) for i in coordinates for vector in vectors)
 
-    def _inputs_with(self, holder: _Row, rival: _Row) -> Iterator[Assignment]:
+    def _inputs_with(self, holder: _Row, rival: _Row) -> Iterator[Case]:
         """The simplest inputs that have both rows, or rows like them with other values."""
         keys, values = self.table.keys, self.table.values
         t, k = keys[holder.slot], keys[rival.slot]
@@ -298,32 +234,26 @@ class Reduction:
         tokens = [[row.token for row in rows] for rows in inputs]
         return embed(self._model, tokens, [[row.position for row in rows] for rows in inputs])
 
-    def _spend(self, comparisons: int) -> None:
-        if comparisons > COMPARISONS_PER_INPUT * current_budget().inputs:
-            raise PremiseFails(f"it would take {comparisons:,} comparisons; raise --max-inputs")
+
+def answers(trace: Trace, index: int, value: Token) -> bool:
+    try:
+        return eq(Run(trace, index).label, value).violation() is None
+    except (NoAnswer, Undecided):
+        return False
 
 
-def _fit(model: Model, table: Table, last: int) -> tuple[Attention, Embedding, int]:
+def _fit(model: Model, table: Table) -> tuple[Attention, Embedding, int]:
     """Test the argument's premises on the weights. Gives the holder's place in its entry, too."""
-    if unknown := _COVERED.first_unknown(model):
-        raise PremiseFails(f"its argument does not cover {unknown}")
+    require_covered(HARDMAX, model)
     layer = model.layers[0] if model.layers else None
     rest_is_rowwise = all(isinstance(later, FeedForward) for later in model.layers[1:])
     if not isinstance(layer, Attention) or not rest_is_rowwise:
         raise PremiseFails("the model is not one attention layer followed by feed-forward layers")
     if len(layer.heads) != 1:
         raise PremiseFails("the attention layer is not a single hardmax head")
-    if not model.embedding or not model.readout or model.readout.at not in (-1, last):
-        raise PremiseFails("the model does not take tokens and answer in the last row")
-    assert not isinstance(model.positions, PositionFormulas)
-    if model.positions is not None and len(model.positions) <= last:
-        raise PremiseFails("the model has too few positions")
-    if table.shuffled and not all(is_plain_zero(x) for row in model.positions or () for x in row):
-        raise PremiseFails("the keys are shuffled, and a row's score depends on its position")
-    offsets = [i for i, token in enumerate(table.entry) if mentions(token, VALUE)]
-    if len(offsets) != 1:
-        raise PremiseFails("an entry does not have its value in exactly one token")
-    return layer, model.embedding, offsets[0]
+    embedding, _ = frame_of(model, table)
+    require_order_unseen(model, table)
+    return layer, embedding, holder_offset(table)
 
 
 def _is_additive(embedding: Embedding, template: Any) -> bool:
