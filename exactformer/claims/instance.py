@@ -8,6 +8,7 @@ from itertools import product
 from typing import Any
 
 from exactformer.arithmetic.base import Arithmetic
+from exactformer.arithmetic.floatballs import FLOAT_BALLS
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.claims.conditions import as_operand, stated_by
 from exactformer.claims.generation import Generates
@@ -95,6 +96,8 @@ class Instance:
         lanes = [lanes_for(m, n) for m, n in product(self.models, self._lengths)]
         if arithmetic is not EXACT:
             return self.batch_size(arithmetic)
+        if self.models and all(model.graph for model in self.models):
+            return self.batch_size(FLOAT_BALLS)
         return max(self.batch_size(EXACT) * (8 if self.is_costly else 1), min(lanes, default=0))
 
     @cached_property

@@ -149,6 +149,11 @@ class Algebra:
     def scaled(self, x: Array, scale: Real) -> Array:
         return x if _is_one(scale) else self.arithmetic.multiply(self.arithmetic.array([scale]), x)
 
+    def times_sigmoid(self, factor: Array, x: Array) -> Array:
+        arithmetic = self.arithmetic
+        power = arithmetic.exp(arithmetic.subtract(self.zero, x))
+        return arithmetic.divide(factor, arithmetic.add(arithmetic.array([ONE]), power))
+
     def total(self, x: Array) -> Array:
         """The sum along the last axis, which is kept with length 1."""
         x = self.arithmetic.widen(x)

@@ -55,11 +55,7 @@ def _continuous(algebra: Algebra, activation: str, x: Array) -> Array:
         case "tanh":
             return arithmetic.tanh(x)
         case "sigmoid" | "silu":
-            one, power = (
-                arithmetic.array([ONE]),
-                arithmetic.exp(arithmetic.subtract(algebra.zero, x)),
-            )
-            return arithmetic.divide(x if activation == "silu" else one, add(one, power))
+            return algebra.times_sigmoid(x if activation == "silu" else arithmetic.array([ONE]), x)
         case "gelu":
             half, one, slope = arithmetic.array(_GELU_CONSTANTS)[:, None]
             step = arithmetic.erf(multiply(slope, x))

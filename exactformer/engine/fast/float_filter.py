@@ -24,6 +24,7 @@ from exactformer.reals.real import Real
 
 MAX_WEIGHTS = 1 << 22
 """In one matrix, counting its zeros, which cost the other passes nothing."""
+_ONE = np.ones(1, np.complex128)
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,14 @@ class FloatAlgebra(Algebra):
         else:
             products = matrix_product(queries[..., None, :], keys[..., None])[..., 0, 0]
         return self.scaled(products, scale)
+
+    def times_sigmoid(self, factor: Array, x: Array) -> Array:
+        # σ(x) = e^min(x, 0) / (1 + e^−|x|) cannot overflow, and its slope is at most 1/4.
+        small = FLOAT_BALLS.exp(self.floats(-np.abs(x.real)))
+        sigmoid = FLOAT_BALLS.divide(np.where(x.real < 0, small, 1), FLOAT_BALLS.add(_ONE, small))
+        reach = np.abs(x.real) - x.imag  # From there on, the slope is below e^−reach too.
+        slope = np.where(reach > 200, 2.0**-280, 0.25)
+        return FLOAT_BALLS.multiply(factor, ball(sigmoid.real, sigmoid.imag + slope * x.imag, 0))
 
     def total(self, x: Array) -> Array:
         ones, error = np.ones((x.shape[-1], 1)), sum_error(x.shape[-1])

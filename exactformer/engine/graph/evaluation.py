@@ -1,7 +1,6 @@
 """Running a circuit on a batch of tokens."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from itertools import groupby
 
 import numpy as np
@@ -20,6 +19,7 @@ from exactformer.model.graph import Graph
 
 FEWEST_SHARED = 64
 """A smaller batch does not repay being run in stages."""
+KEPT_SCHEDULES = 4
 PIECE = 1 << 15
 """How many numbers one operation takes at once, so that its steps stay in the cache."""
 
@@ -48,13 +48,16 @@ def apply_graph(
     return Step(rows, read(found.logits[rows - length]), undecided, traces)
 
 
-@lru_cache(maxsize=8)
 def _schedule(
     found: Lowered, rows: tuple[int, ...], row: int | None, with_heads: bool, ends: tuple[int, ...]
 ) -> Schedule:
-    heads: Sequence[FoundHead] = found.heads if with_heads else ()
-    parts = [found.logits[list(rows)], *(x for head in heads for x in head.at(row).parts)]
-    return Schedule(found.circuit, np.concatenate(parts, axis=None), ends)
+    if (key := (rows, row, with_heads, ends)) not in found.schedules:
+        if len(found.schedules) == KEPT_SCHEDULES:
+            found.schedules.clear()
+        heads: Sequence[FoundHead] = found.heads if with_heads else ()
+        parts = [found.logits[list(rows)], *(x for head in heads for x in head.at(row).parts)]
+        found.schedules[key] = Schedule(found.circuit, np.concatenate(parts, axis=None), ends)
+    return found.schedules[key]
 
 
 def _prefixes(tokens: Indices, *, share: bool) -> dict[int, Indices]:

@@ -4,8 +4,8 @@ A product with the constant 0 is 0, and so is 0 over a number, as the engine ski
 Likewise x + 0 and x · 1 are x. That is how a mask, or a sparse tensor, cuts a dependence.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from math import prod
 from typing import Any
@@ -17,10 +17,13 @@ from exactformer.arithmetic.base import Array, Mask, OutOfRange
 from exactformer.engine.graph.circuit import ONE, PADDED, ZERO, Circuit, Entries, Group
 from exactformer.engine.graph.float_affine import FloatAffine
 from exactformer.engine.graph.heads import FoundHead, HeadFinder
+from exactformer.engine.graph.schedule import Schedule
 from exactformer.errors import InputError, located
 from exactformer.model.graph import Programs
 from exactformer.model.tensor_programs import MAX_WORK, REDUCTIONS, Program, Step, Tensor
 
+SMALL = 1 << 19
+"""Decoding goes through many lengths in turn, so more circuits of this size are kept."""
 _MAPS: WeakKeyDictionary[Tensor, dict[tuple[Tensor, ...], FloatAffine]] = WeakKeyDictionary()
 
 
@@ -30,14 +33,20 @@ class Lowered:
     logits: Entries
     """Of the last rows."""
     heads: Sequence[FoundHead] = ()
+    schedules: dict[Hashable, Schedule] = field(default_factory=dict)
+    """The last few that were made of it."""
 
 
-@lru_cache(maxsize=4)
 def lowered(programs: Programs, length: int, steps: int | None = None) -> Lowered:
     """With `steps`, the last row's logits at each of so many lengths, which share what they can.
 
     Lines are shared only if their operands are the same, so nothing is assumed to be causal.
     """
+    is_small = programs.at(length).work <= SMALL and steps is None
+    return (_many_kept if is_small else _few_kept)(programs, length, steps)
+
+
+def _lowered(programs: Programs, length: int, steps: int | None) -> Lowered:
     circuit = Circuit(length)
     if steps is None:
         lowering = _Lowering(circuit, programs.at(length), HeadFinder(length))
@@ -49,6 +58,9 @@ def lowered(programs: Programs, length: int, steps: int | None = None) -> Lowere
         if sum(x.size for group in circuit.groups for x in group.operands) > 2 * MAX_WORK:
             raise OutOfRange
     return Lowered(circuit, np.array(last_rows))
+
+
+_many_kept, _few_kept = (lru_cache(maxsize=count)(_lowered) for count in (64, 4))
 
 
 @dataclass(frozen=True)
