@@ -1,6 +1,7 @@
 """The methods for every length, as the core takes them; and their findings as records."""
 
 import random
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 
@@ -12,9 +13,10 @@ from exactformer.claims.instance import Case, Instance
 from exactformer.claims.languages.statement import Question, question_of
 from exactformer.claims.languages.table import require_an_answer
 from exactformer.claims.languages.words import Word
-from exactformer.errors import brief
+from exactformer.errors import Undecided, brief
 from exactformer.methods.automata.method import AUTOMATA
 from exactformer.methods.counting.every_length import COUNTS, SUMS
+from exactformer.methods.long_words import long_wrong_word
 from exactformer.methods.short_words import first_wrong_word
 from exactformer.verdicts.evidence import Certified, Evidence, Suspects, Unfit
 from exactformer.verdicts.lengths import LengthCertificate, LengthMethod, Unsettled, WrongWord
@@ -25,20 +27,23 @@ from exactformer.verdicts.words import PLAIN_LENGTH, counterexample_on
 LENGTH_METHODS = [AUTOMATA, COUNTS, SUMS]
 CROSS_CHECKED_LENGTHS = 8
 MAX_STORED_LENGTH = 10_000_000
+ADVICE = "At stated lengths, xf.forall and --against take any network"
 
 
 def _attempt(
     method: LengthMethod, instance: Instance, arithmetic: Arithmetic, plan: Plan
 ) -> Evidence:
     question = question_of(instance)
+    if question.model.graph:
+        return Unfit(reason="an imported graph has no layers on which to test a premise")
     try:
         found = method.attempt(question, arithmetic, plan.interrupt)
     except Unsettled as obstacle:
-        return Unfit(reason=f"for {method.name}, {obstacle}", right_below=obstacle.right_below)
+        return _unfit(question, obstacle)
     except Rejected as error:
-        return Unfit(reason=f"for {method.name}, the checker rejects what was found ({error})")
+        return Unfit(reason=f"the checker rejects what was found ({error})")
     if isinstance(found, WrongWord):
-        return _suspects(_shortened(question, arithmetic, plan, found))
+        return _suspects(question, _shortened(question, arithmetic, plan, found))
     require_an_answer(question, current_budget().inputs)
     return Certified(certificate=found, cases=_some_short_words(question, plan))
 
@@ -56,8 +61,19 @@ def _shortened(
     return WrongWord(min(short.word, found.word, key=len), right_below)
 
 
-def _suspects(found: WrongWord) -> Suspects:
-    return Suspects(cases=[{"word": found.word}], right_below=found.right_below)
+def _suspects(question: Question, found: WrongWord) -> Suspects:
+    is_shortest = found.right_below == len(found.word)
+    known = found.right_below if is_shortest else _if_any(question, found.right_below)
+    return Suspects(cases=[{"word": found.word}], right_below=known)
+
+
+def _unfit(question: Question, obstacle: Unsettled) -> Unfit:
+    return Unfit(reason=str(obstacle), right_below=_if_any(question, obstacle.right_below))
+
+
+def _if_any(question: Question, right_below: int | None) -> int | None:
+    """No word in question lies below the least length, so that bound says nothing."""
+    return right_below if (right_below or 0) > question.min_length else None
 
 
 def _some_short_words(question: Question, plan: Plan) -> list[Case]:
@@ -74,16 +90,38 @@ def _short_words(instance: Instance, arithmetic: Arithmetic, plan: Plan) -> Evid
     question = question_of(instance)
     require_an_answer(question, current_budget().inputs)
     try:
-        return _suspects(first_wrong_word(question, arithmetic, plan.interrupt))
+        return _suspects(question, first_wrong_word(question, arithmetic, plan.interrupt))
     except Unsettled as rest:
-        advice = "xf.forall checks one length at a time, with no premise"
-        return Unfit(reason=str(rest), advice=advice, right_below=rest.right_below)
+        return _unfit(question, rest)
+
+
+def _long_words(instance: Instance, arithmetic: Arithmetic, plan: Plan) -> Evidence:
+    try:
+        word = long_wrong_word(question_of(instance), arithmetic, plan.seed, plan.interrupt)
+    except Undecided as obstacle:
+        return Unfit(reason=str(obstacle))
+    return Suspects(cases=[{"word": word}]) if word else Unfit(reason="no wrong word was met")
 
 
 METHODS = [
     *(Method(each.name, partial(_attempt, each), can_be_chosen=True) for each in LENGTH_METHODS),
     Method("enumeration", _short_words),
+    Method("search", _long_words, can_be_chosen=True),
 ]
+
+
+def why_undecided(tried: Sequence[tuple[str, Unfit]]) -> tuple[str, str]:
+    """The method that reached furthest, and what stopped each."""
+    reached, by_reason = tried[-1][1].right_below, defaultdict(list)
+    for name, each in tried:
+        by_reason[each.reason].append(name)
+    reasons = (f"for {_listed(names)}, {reason}" for reason, names in by_reason.items())
+    furthest = next(name for name, each in tried if each.right_below == reached)
+    return furthest, f"no method settles it: {'; '.join(reasons)}. {ADVICE}"
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def confirmed_word(

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -46,6 +47,14 @@ def counterexample_on(
             sides = replace(found, relation="==", left=label, right=right)
             return None if equal(label, right) else sides
     raise Undecided(f"a word of {len(word):,} tokens is too long for the plain pass")
+
+
+def is_wrong(label: Callable[[], Token | Real], right: Any) -> bool:
+    """A tie or a NaN is wrong, unless the reference allows anything."""
+    try:
+        return right is not None and not equal(as_operand(label()), right)
+    except NoAnswer:
+        return True
 
 
 def _ways_to_run(

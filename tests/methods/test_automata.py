@@ -1,6 +1,7 @@
 """Automata against the reference pass, on random networks within and just outside the premises."""
 
 import random
+import re
 from contextlib import suppress
 from fractions import Fraction
 from itertools import product
@@ -130,7 +131,7 @@ def test_random_networks_within_the_premises(arithmetic):
 @pytest.mark.parametrize("outside", OUTSIDE)
 def test_random_networks_just_outside(outside):
     results = [agrees_with_enumeration(seed, "exact", outside) for seed in range(3)]
-    assert any("for automata" in (result.reason or "") for result in results)
+    assert any(re.search("layer '|reads the position", x.reason or "") for x in results)
 
 
 @given(

@@ -88,7 +88,7 @@ class Question:
                 f"the answer is read in row {at}, which the shortest words lack; raise min_length"
             )
         if self.max_length is not None and self.max_length < self.min_length:
-            raise InputError(f"the model's positions end before the length {self.min_length}")
+            raise InputError(f"the model takes no word as long as {self.min_length:,}")
 
     @cached_property
     def alphabet(self) -> tuple[Token, ...]:
@@ -102,7 +102,9 @@ class Question:
 
     @property
     def max_length(self) -> int | None:
-        """A model with a list of positions takes no longer word."""
+        """An imported graph, or a model with a list of positions, takes no longer word."""
+        if self.model.graph:
+            return max(self.model.graph.programs.by_length)
         positions = self.model.positions
         return len(positions) - self.model.first_input_row if isinstance(positions, tuple) else None
 

@@ -62,8 +62,8 @@ class AutomatonCertificate(LengthCertificate):
         return {"merges": self.merges, "states": self.states, "table": self.table}
 
     def argument(self) -> Iterator[tuple[str, str]]:
-        size = f"{len(self.table):,}"
-        yield "Because", f"its automaton, of {self.states:,} states, agrees with these {size}"
+        own = f"it is an automaton of {self.states:,} state{'s' * (self.states != 1)}"
+        yield "Because", f"{own}, which agrees with this one of the reference"
         for state, (answer, *successors) in enumerate(self.table[:STATES_SHOWN]):
             moves = zip(self.question.alphabet, successors, strict=False)
             listed = ", ".join(f"{token} → {successor}" for token, successor in moves)

@@ -26,8 +26,8 @@ from exactformer.reals.real import Real
 from exactformer.verdicts.lengths import LengthMethod, Unsettled, WrongWord
 from exactformer.verdicts.words import readings
 
-FIRST_STEPS = 40_000
-"""A short wrong word should not wait for a large automaton, so a small allowance comes first."""
+FIRST_STEPS = (30_000, 250_000)
+"""A short wrong word should not wait for a large automaton, so small allowances come first."""
 FIRST_LENGTH = 4
 RUN_SHARE = 8
 """One long word is not merged, so it may take more steps than the search that found it."""
@@ -83,7 +83,7 @@ def _attempt(
     search = _Search(finite_network(question, arithmetic), interrupt)
     limit = current_budget().inputs
     try:
-        for steps in sorted({min(FIRST_STEPS, limit), limit}):
+        for steps in [*(x for x in FIRST_STEPS if x < limit), limit]:
             try:
                 found: AutomatonCertificate | Word | None = search.whole(steps)
             except Unsettled as obstacle:

@@ -1,6 +1,6 @@
 """Testing on the weights that a network is a finite automaton. What is not named is refused."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import lcm
 
@@ -82,12 +82,14 @@ def finite_network(question: Question, arithmetic: Arithmetic) -> FiniteNetwork:
     wanted = inputs_of(logits, range(logits.outputs))
     for layer, width in reversed(list(_layers(model))):
         program = lowered(layer)
+        if not all(isinstance(head.pattern, str | Window) for head in program.heads):
+            raise Unsettled(f"layer {layer.name!r} has a pattern that is listed for one length")
         needs = needs_of(program, wanted, width)
         heads = zip(program.heads, needs.results, strict=True)
         decays = tuple(_tested(layer.name, x, numbers) if used else None for x, used in heads)
         stages.append(Stage(layer.name, program, needs, wanted, decays))
         wanted = needs.row
-    positions = _one_period(model, wanted)
+    positions = _one_period(model, wanted, stages)
     if len(positions or [0]) * len(question.alphabet) * model.width > MAX_EMBEDDED:
         raise Unsettled(f"the different input rows hold over {MAX_EMBEDDED:,} numbers")
     return FiniteNetwork(question, numbers, stages[::-1], wanted, positions)
@@ -119,8 +121,6 @@ def _layers(model: Model) -> Iterator[tuple[Attention | FeedForward | NormLayer,
 def _tested(name: str, head: Attend, arithmetic: Arithmetic) -> Real | None:
     """Gives the head's decay, if it has a bias."""
     has = f"layer {name!r} has"
-    if not isinstance(head.pattern, str | Window):
-        raise Unsettled(f"{has} a pattern that is listed for one length")
     if head.scoring == "softmax" and arithmetic is EXACT:
         raise Unsettled(f"{has} a softmax head, whose exact results are not finitely many")
     if head.scoring == "softmax" and head.pattern not in ("full", *FORWARD):
@@ -139,16 +139,23 @@ def _tested(name: str, head: Attend, arithmetic: Arithmetic) -> Real | None:
     raise Unsettled(f"{has} a score bias other than (j − i)·s, with s > 0, on a causal head")
 
 
-def _one_period(model: Model, read: Columns) -> list[Vector] | None:
+def _one_period(model: Model, read: Columns, stages: Sequence[Stage]) -> list[Vector] | None:
+    def reader(column: int) -> str:
+        last = (x.name for x in stages if column in x.needs.row - x.wanted)
+        return next((f"layer {name!r}" for name in last), "the readout")
+
     positions = model.positions
     if not isinstance(positions, PositionFormulas):
-        if all(is_plain_zero(row[column]) for row in positions or () for column in read):
-            return None
-        raise Unsettled("the positions that the network reads are a list, not a periodic formula")
+        for column in sorted(read):
+            if not all(is_plain_zero(row[column]) for row in positions or ()):
+                raise Unsettled(f"{reader(column)} reads listed positions, not a periodic formula")
+        return None
     period = 1
-    for text in (positions.columns[column] for column in sorted(read)):
+    for column in sorted(read):
+        text = positions.columns[column]
         if mentions(text, "n") or not (trend := trend_of(text)) or not trend.is_periodic:
-            raise Unsettled(f"the position {text.text} is not periodic in i and free of n")
+            reads = f"{reader(column)} reads the position {text.text}"
+            raise Unsettled(f"{reads}, which is not periodic in i and free of n")
         if (period := lcm(period, trend.period)) > MAX_PERIOD:
             raise Unsettled(f"the positions have a period of over {MAX_PERIOD:,} rows")
     with located("positions"):

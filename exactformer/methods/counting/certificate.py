@@ -138,7 +138,7 @@ def label_by_weighted_rows(question: Question, arithmetic: Arithmetic, word: Wor
     with premises():
         require_reals(arithmetic)
         require_weighted_rows(question.model)
-    return CountedRuns(question.model, arithmetic)(word).label
+    return CountedRuns(question.model, arithmetic).label(word)
 
 
 def label_by_running_sums(question: Question, arithmetic: Arithmetic, word: Word) -> Token | Real:

@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import combinations_with_replacement, count
 from math import comb
 
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.claims.languages.statement import Question
 from exactformer.claims.languages.words import Word
-from exactformer.methods.counting.runs import CountedRuns, is_wrong
+from exactformer.methods.counting.runs import CountedRuns
 from exactformer.verdicts.lengths import WrongWord
+from exactformer.verdicts.words import is_wrong
 
 
 def by_each_length(
@@ -26,7 +28,7 @@ def by_each_length(
             break
         for word in _words(question, length):
             interrupt()
-            if is_wrong(lambda: runs(word).label, question.reference.answer_on(word)):  # noqa: B023
+            if is_wrong(partial(runs.label, word), question.reference.answer_on(word)):
                 return WrongWord(word, length)
     return length
 

@@ -7,13 +7,12 @@ from typing import Any
 
 from exactformer.arithmetic.base import Arithmetic, Value
 from exactformer.arithmetic.rigorous import EXACT, Balls
-from exactformer.claims.conditions import as_operand, equal
 from exactformer.engine.fast.balls import ball_bits
 from exactformer.engine.fast.cost import is_costly
 from exactformer.engine.forward import Trace, forward
 from exactformer.engine.inputs import Input, embed
 from exactformer.engine.lazy import LazyRun, Passes
-from exactformer.engine.run import NoAnswer, Run, Tie
+from exactformer.engine.run import Run, Tie
 from exactformer.errors import Undecided
 from exactformer.methods.counting.passes import weighted_rows
 from exactformer.model.layers import Vector
@@ -39,6 +38,9 @@ class CountedRuns:
         names = list(map(self._name, [self.model.bos] * self.model.first_input_row + [*input]))
         rows, places = self._weighted(frozenset(Counter(names).items()))
         return _CountedRun(rows, [places[name] for name in names], input)
+
+    def label(self, input: Input) -> Token | Real:
+        return self(input).label
 
     def _name(self, row: Any) -> Hashable:
         embedding = self.model.embedding
@@ -119,10 +121,3 @@ class _CountedRun(Run):
         if self._model.positions is not None:
             return super()._entries(depth, row, columns)
         return self._rows._entries(depth, self._places[row], columns)
-
-
-def is_wrong(label: Callable[[], Token | Real], right: Any) -> bool:
-    try:
-        return right is not None and not equal(as_operand(label()), right)
-    except NoAnswer:
-        return True

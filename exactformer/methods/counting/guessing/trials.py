@@ -25,9 +25,10 @@ from exactformer.methods.counting.guessing.words import (
 )
 from exactformer.methods.counting.induction import Induction
 from exactformer.methods.counting.machines import Control
-from exactformer.methods.counting.runs import CountedRuns, is_wrong
+from exactformer.methods.counting.runs import CountedRuns
 from exactformer.model.model import Token
 from exactformer.reals.real import Real, rational
+from exactformer.verdicts.words import is_wrong
 
 Labels = Callable[[int, int], Token | Real]
 """The answer on one of some words, up to a length."""
@@ -97,7 +98,7 @@ class WeightedTrials(Trials):
 
     def _labels(self, words: Sequence[Letters]) -> Labels:
         alphabet = self.question.alphabet
-        return lambda i, length: self._runs([alphabet[x] for x in words[i][:length]]).label
+        return lambda i, length: self._runs.label([alphabet[x] for x in words[i][:length]])
 
     def _lengths(self, first: int, last: int) -> Iterable[int]:
         return sorted({first, *range(max(first, last - 3), last + 1)})
