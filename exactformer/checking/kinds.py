@@ -26,6 +26,7 @@ from exactformer.methods.reduction import REDUCTION
 from exactformer.methods.subdivision import SUBDIVISION
 from exactformer.model.model import Model
 from exactformer.verdicts import core
+from exactformer.verdicts.evidence import Unfit
 from exactformer.verdicts.generation import wrong_generation
 from exactformer.verdicts.outcome import Counterexample, Outcome
 from exactformer.verdicts.plain_pass import confirmed
@@ -34,10 +35,16 @@ from exactformer.verdicts.points import Undefined, counterexample_at
 from exactformer.verdicts.symbolic_run import SymbolicNetwork
 
 
+def _last_first(tried: Sequence[tuple[str, Unfit]]) -> tuple[str, str]:
+    name, last = tried[-1]
+    return name, ", and ".join(each.reason for _, each in reversed(tried)) + f"; {last.advice}"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Kind:
     methods: Sequence[Method]
     confirm: core.Confirm = confirmed
+    explain: core.Explain = _last_first
     store: Callable[[Instance, Counterexample], Record] = places.stored_point
     restore: Callable[[Instance, Record], list[Case]]
     """From a record, to cases that are surely in the statement's domain."""
@@ -84,6 +91,7 @@ KINDS: dict[type[Statement], Kind] = {
     EveryLength: Kind(
         methods=lengths.METHODS,
         confirm=lengths.confirmed_word,
+        explain=lengths.why_undecided,
         store=lengths.stored_word,
         restore=lengths.word_in,
         covers="every length",
@@ -101,7 +109,7 @@ def kind_of(instance: Instance) -> Kind:
 
 def decide(instance: Instance, arithmetic: Arithmetic, plan: Plan) -> Outcome:
     kind = kind_of(instance)
-    return core.settle(instance, arithmetic, plan, kind.methods, kind.confirm)
+    return core.settle(instance, arithmetic, plan, kind.methods, kind.confirm, kind.explain)
 
 
 def fails_exactly(instance: Instance, outcome: Outcome) -> bool | None:

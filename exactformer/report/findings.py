@@ -189,6 +189,10 @@ def counterexample(found: Counterexample) -> Iterator[Line]:
     if found.relation is None:
         yield "Fails", found.about
         return
+    if isinstance(found, WrongAnswer):
+        sides = f"the model answers {show(found.left)}, and the reference {show(found.right)}"
+        yield "Fails", sides + _hidden_difference(found.left, found.right)
+        return
     if found.about:
         yield "Requires", found.about
     left, right = show(found.left), show(found.right)

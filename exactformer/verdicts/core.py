@@ -27,6 +27,8 @@ from exactformer.verdicts.repeats import require_repeatable
 
 Confirm = Callable[[Instance, Arithmetic, Sequence[Case]], Counterexample | None]
 """What the plain pass finds wrong with some cases, if anything. It may raise `Undecided`."""
+Explain = Callable[[Sequence[tuple[str, Unfit]]], tuple[str, str]]
+"""From the methods that did not fit, in order, the one to name and why the claim is undecided."""
 
 
 def settle(
@@ -35,6 +37,7 @@ def settle(
     plan: Plan,
     methods: Sequence[Method],
     confirm: Confirm,
+    explain: Explain,
 ) -> Outcome:
     """By the first of the methods that fits."""
     unfit: list[tuple[str, Unfit]] = []
@@ -52,12 +55,11 @@ def settle(
                 return found if arithmetic.encloses else _estimated(found, method.name)
         except Undecided as question:
             return _outcome("undecided", method.name, evidence, reason=str(question))
-        unfit[:0] = [(method.name, evidence)] if evidence.reason else []
+        unfit += [(method.name, evidence)] if evidence.reason else []
     if not unfit:
         raise InputError(f"the method {plan.method} does not apply to this kind of statement")
-    name, last = unfit[0]
-    reason = ", and ".join(each.reason for _, each in unfit) + f"; {last.advice}"
-    return _outcome("undecided", name, last, reason=reason)
+    name, reason = explain(unfit)
+    return _outcome("undecided", name, unfit[-1][1], reason=reason)
 
 
 def _weighed(
