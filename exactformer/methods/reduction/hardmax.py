@@ -24,7 +24,7 @@ from exactformer.arithmetic.base import EQUAL, LESS, Arithmetic, Array
 from exactformer.claims.conditions import eq
 from exactformer.claims.instance import Case
 from exactformer.claims.statements import KEY, VALUE, Table, fill, mentions
-from exactformer.engine.forward import Trace, batch_size, forward
+from exactformer.engine.forward import Trace, algebra_for, batch_size, forward
 from exactformer.engine.inputs import Batch, embed
 from exactformer.engine.linear import Algebra
 from exactformer.engine.run import NoAnswer, Run
@@ -99,7 +99,7 @@ class Reduction:
         """Each holder of these keys with each row that does not score less, and their order."""
         queries, keys = self._queries_and_keys(arithmetic)
         asked = queries[slots.start : slots.stop, None]
-        scores = Algebra(arithmetic).scores(asked, keys, cast(Real, self._layer.scale))
+        scores = algebra_for(arithmetic).head_scores(asked, keys, cast(Real, self._layer.scale))
 
         def compared(variant: int) -> Iterator[tuple[_Row, _Row, int]]:
             holders = np.array(slots) * len(self._variants) + variant
@@ -113,12 +113,24 @@ class Reduction:
 
     def _queries_and_keys(self, arithmetic: Arithmetic) -> tuple[Array, Array]:
         if arithmetic not in self._projected:
-            algebra, head = Algebra(arithmetic), self._layer.heads[0]
+            algebra, head = algebra_for(arithmetic), self._layer.heads[0]
+            if arithmetic.models == "roundings":
+                self._rule_out_overflow(algebra)
             self._projected[arithmetic] = (
                 algebra.affine(self._asking_rows.state(algebra)[0], head.query),
                 np.asfortranarray(algebra.affine(self._table_rows.state(algebra), head.key)),
             )
         return self._projected[arithmetic]
+
+    def _rule_out_overflow(self, algebra: Algebra) -> None:
+        """Bounds raise where one may happen, as a kernel may multiply an unread ∞ by 0.
+
+        A holder that is not among these rows is the sum of two of them, less a third.
+        """
+        first_holders = self._embed([[self._holder(0, v) for v in self.table.values]])
+        for state in (rows.state(algebra) for rows in (self._table_rows, first_holders)):
+            algebra.affine(state, self._layer.heads[0].value)
+            algebra.scaled(state, Real(4))
 
     def _wins_tie(self, holder: _Row, rival: _Row) -> bool:
         side = "leftmost-hardmax" if holder.position < rival.position else "rightmost-hardmax"
@@ -174,7 +186,7 @@ class Reduction:
         layer_alone = replace(self._model, layers=(self._layer,), readout=None)
         trace = forward(layer_alone, self._pairs, arithmetic, only_row=-1)
         block = trace.steps[1].heads[0].blocks[0]
-        if not self._additive or trace.undecided.any() or block.ranking.nan.any():
+        if not self._additive or (block.ranking.unknown | block.ranking.nan).any():
             return range(count)
         classes: dict[Hashable, int] = {}
         for slot, attended in enumerate(block.attended.reshape(count, -1, 2)):
