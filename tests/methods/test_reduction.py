@@ -497,7 +497,13 @@ def test_with_two_layers_it_agrees_with_enumeration_whenever_it_decides():
         ({"copying": "by averaging"}, "verified"),
         ({"copying": "two back"}, "refuted"),
         ({"errors": {("position", 4): [0, 0, 0, 0, 0, 0, -1]}}, "refuted"),
-        ({"errors": {("position", 6): [0, 0, 0, Fraction(1, 4), 0, 0, -1]}}, "refuted"),
+        (
+            {
+                "copying": "previous",
+                "errors": {("position", 6): [0, 0, 0, Fraction(1, 4), 0, 0, -1]},
+            },
+            "refuted",
+        ),
         ({"errors": {("position", 5): [0, 0, 0, 0, 0, 0, 1]}}, "refuted"),
         ({"errors": {("position", 3): [2, 0, 0, 0, 0, 0, 0]}}, "refuted"),
         ({"copying": "previous", "errors": {"leak": [0, 2, 0, 0, 0, 0, 0]}}, "refuted"),
