@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Literal
 
 import numpy as np
@@ -12,7 +12,7 @@ from exactformer.patterns import recheck
 from exactformer.patterns.mask import Mask, Matrix
 from exactformer.patterns.obstacle import Obstacle
 from exactformer.patterns.path import Path, hamiltonian_path
-from exactformer.patterns.reach import closed_set, least_steps
+from exactformer.patterns.reach import closed_set, components, least_steps
 
 MAX_BRANCHES = 50_000
 
@@ -41,6 +41,11 @@ class Analysis:
         if self.hamiltonian_path is not None:
             return "found"
         return "none" if "path" in self.obstacles else "undecided"
+
+    @cached_property
+    def components(self) -> tuple[tuple[int, ...], ...]:
+        """The groups of tokens between which nothing is read, in either direction."""
+        return components(reduce(np.logical_or, (mask.matrix for mask in self.cycle)))
 
     @property
     def theorems(self) -> dict[str, bool | None]:

@@ -26,6 +26,16 @@ def closed_set(union: Matrix) -> Obstacle | None:
     return Obstacle("closed", tuple(members(heard))) if heard else None
 
 
+def components(union: Matrix) -> tuple[tuple[int, ...], ...]:
+    """Those of the graph without its directions, in the order of their first tokens."""
+    edges, left, found = bitsets(union | union.T), (1 << len(union)) - 1, []
+    while left:
+        component = spread(edges, next(members(left)), left)
+        found.append(tuple(members(component)))
+        left ^= component
+    return tuple(found)
+
+
 def least_steps(cycle: Sequence[Matrix]) -> tuple[int, tuple[int, int]] | None:
     """The least t, and a token with one that it lacks after t − 1 layers. It takes two tokens.
 

@@ -49,6 +49,7 @@ def document(subject: Subject) -> dict[str, Any]:
         "tokens": len(found.cycle[0]),
         "connections": _connections(found),
         **{name: getattr(found, name) for name in answers.split()},
+        "components": found.components,
         "obstacles": {name: asdict(each) for name, each in found.obstacles.items()},
         "theorems": found.theorems,
         "note": CAVEAT,
@@ -69,6 +70,11 @@ def findings(found: Analysis) -> Iterator[Line]:
     connections = " + ".join([*(f"{each:,}" for each in first), count(last, "connection")])
     cycle = f" in a cycle of {len(found.cycle)} patterns" if len(found.cycle) > 1 else ""
     yield "Size", f"{count(len(found.cycle[0]), 'token')}, and {connections}{cycle}"
+    if len(found.components) > 1:
+        yield (
+            "Components",
+            f"{len(found.components):,}, with no edge between them: {show(found.components)}",
+        )
     yield "Self-loops", _self_loops(found)
     yield "Path", _path(found)
     yield "Steps", _steps(found)

@@ -33,6 +33,14 @@ def test_a_row_of_a_file_reads_its_columns(cli, write):
     assert "# · # · # · · # #" in words(cli("pattern mask.csv"))
 
 
+def test_the_components_of_a_disconnected_mask_are_listed(cli, write):
+    write("mask.csv", "1,0,1,0\n0,1,0,0\n0,0,1,0\n0,1,0,1\n")
+    assert cli("pattern mask.csv --json").json["components"] == [[0, 2], [1, 3]]
+    assert "2, with no edge between them: [[0, 2], [1, 3]]" in words(cli("pattern mask.csv"))
+    assert cli("pattern causal --set n=3 --json").json["components"] == [[0, 1, 2]]
+    assert "Components" not in cli("pattern causal").out
+
+
 def test_the_order_of_a_cycle_matters(cli, write):
     cycle = [{"neighbors": list(mask)} for mask in patterns.fixed(8, 4)]
     write("forward.json", cycle)

@@ -31,6 +31,14 @@ def steps_of(cycle):
     return None
 
 
+def components_of(cycle):
+    groups = {frozenset([k]) for k in range(len(cycle[0]))}
+    for edges in ({k, *row} for rows in cycle for k, row in enumerate(rows)):
+        touched = {group for group in groups if group & edges}
+        groups = groups - touched | {frozenset().union(*touched)}
+    return tuple(sorted(tuple(sorted(group)) for group in groups))
+
+
 def centers_of(cycle):
     return {
         (c, index)
@@ -92,6 +100,7 @@ def test_random_cycles_agree_with_brute_force():
         assert found.self_loops == all(k in row for rows in cycle for k, row in enumerate(rows))
         assert found.path_search == ("found" if has_path(cycle) else "none"), cycle
         assert found.steps == steps_of(cycle), cycle
+        assert found.components == components_of(cycle), cycle
         assert (found.star_center, found.star_pattern) in (centers or {(None, None)}), cycle
         kinds.update((name, each.kind) for name, each in found.obstacles.items())
     assert {("path", "apart"), ("path", "bottleneck"), ("steps", "exhausted")} <= set(kinds)
