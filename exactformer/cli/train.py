@@ -12,7 +12,16 @@ if TYPE_CHECKING:
 
 app = typer.Typer(rich_markup_mode=None)
 
-TASKS = ("function-evaluation", "regression", "product", "low-rank", "prefix")
+TASKS = (
+    "function-evaluation",
+    "regression",
+    "encoder-decoder",
+    "sine",
+    "product",
+    "sparse",
+    "low-rank",
+    "prefix",
+)
 
 Task = Annotated[str, typer.Argument(metavar="TASK", help=f"One of {', '.join(TASKS)}.")]
 Set = Annotated[
@@ -61,13 +70,24 @@ def train(task: Task, assignments: Set = None, output: Output = None, folder: Fo
 
 def _experiment(task: str) -> "Experiment":
     from exactformer.cli.targets import find
-    from exactformer.training import lookups, probes, product, regression
+    from exactformer.training import (
+        encoder_decoder,
+        lookups,
+        probes,
+        product,
+        regression,
+        sine,
+        sparse,
+    )
 
     if task == "function-evaluation":
         (hand_built,), _ = find(task)
         return lookups.FunctionEvaluation(hand_built)
     others: dict[str, Experiment] = {
         "regression": regression.Regression(),
+        "encoder-decoder": encoder_decoder.EncoderDecoder(),
+        "sine": sine.Sine(),
+        "sparse": sparse.Sparse(),
         "product": product.Product(),
         "low-rank": probes.LowRank(),
         "prefix": probes.Prefix(),

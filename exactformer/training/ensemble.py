@@ -4,11 +4,14 @@ A tiny network's time goes on starting operations, so several cost little more t
 """
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 
+from exactformer.formats.tensors import Floats
 from exactformer.formats.torch.live import import_torch
+from exactformer.model.patterns import Pattern, rows_read
 from exactformer.training.task import Shape, Task, all_parts, parts_of
 
 torch = import_torch()
@@ -19,6 +22,10 @@ class Ensemble:
         self.task, self.shape, self.seeds = task, shape, seeds
         self.weights: dict[str, Any] = {}
         self._generators = [np.random.default_rng(seed) for seed in seeds]
+        self._add_weights()
+
+    def _add_weights(self) -> None:
+        task, shape = self.task, self.shape
         width, inner = shape.width, shape.heads * shape.head_size
         if task.vocabulary:
             parts = all_parts(task)
@@ -46,6 +53,10 @@ class Ensemble:
             self._draw(name, length, self.shape.width, 1)
         return names
 
+    def replace(self, name: str, values: Floats) -> None:
+        """Give every seed these values, in the weight's first rows and columns, and else zeros."""
+        self.weights[name].zero_()[:, : len(values), : values.shape[1]] = torch.from_numpy(values)
+
     def sample(self, count: int) -> tuple[Any, Any]:
         """Each seed draws its own examples, so that it does not depend on the other seeds."""
         drawn = [self.task.sample(generator, count) for generator in self._generators]
@@ -58,7 +69,7 @@ class Ensemble:
         for layer in range(self.shape.layers):
             last = layer == self.shape.layers - 1
             asking = state[:, :, -self.task.answers :] if last else state
-            state = asking + self._attend(layer, asking, state)
+            state = asking + self._attend(str(layer), asking, state, self.shape.pattern)
             if self.shape.hidden:
                 units = self._map(f"{layer}.hidden", state).relu()
                 state = state + self._map(f"{layer}.unhidden", units)
@@ -75,7 +86,7 @@ class Ensemble:
             state = torch.nn.functional.pad(inputs.to(dtype), (0, spare))
         return state + self.weights["positions"][:, None] if self.shape.positions else state
 
-    def _attend(self, layer: int, asking: Any, state: Any) -> Any:
+    def _attend(self, layer: str, asking: Any, state: Any, pattern: Pattern) -> Any:
         def by_head(rows: Any) -> Any:
             return rows.unflatten(-1, (self.shape.heads, -1)).transpose(2, 3)
 
@@ -88,6 +99,8 @@ class Ensemble:
 
         queries = by_head(self._map(f"{layer}.query", asking))
         scores = queries @ offered("key").mT * self.shape.head_size**-0.5
+        if pattern != "full":
+            scores = scores + _mask(pattern, state.shape[2])[-asking.shape[2] :]
         results = scores.softmax(-1) @ offered("value")
         return self._map(f"{layer}.output", results.transpose(2, 3).flatten(-2))
 
@@ -107,3 +120,11 @@ class Ensemble:
     def _draw(self, name: str, rows: int, columns: int, deviation: float) -> None:
         drawn = [generator.normal(0, deviation, (rows, columns)) for generator in self._generators]
         self.weights[name] = torch.from_numpy(np.stack(drawn)).float()
+
+
+@cache
+def _mask(pattern: Pattern, length: int) -> Any:
+    mask = torch.full((length, length), -torch.inf)
+    for row in range(length):
+        mask[row, list(rows_read(pattern, row, length))] = 0
+    return mask

@@ -30,19 +30,20 @@ class Tally:
 
 
 def count_errors(model: Model, vocabulary: Sequence[Token], parts: Iterable[Examples]) -> Tally:
-    """Over the real numbers, for a model whose labels are 0, 1, … A tie is an error."""
+    """The wrong labels over the reals, in the last row or in all. They are 0, 1, …, or a tie."""
     assert model.embedding is not None
     tally, vectors = Tally(), list(map(model.embedding.vector, vocabulary))
     for inputs, targets in parts:
-        labels = labels_of(model, positioned(model, vectors, inputs), EXACT, only_row=-1).chosen
-        right = (labels == targets).ravel()
-        for i in np.flatnonzero(labels == NO_LABEL):
-            right[i] = _label(model, [vocabulary[x] for x in inputs[i]]) == int(targets[i, 0])
-        wrong = np.flatnonzero(~right)
+        only_row = -1 if targets.shape[1] == 1 else None
+        labels = labels_of(model, positioned(model, vectors, inputs), EXACT, only_row).chosen
+        right = labels == targets
+        for i, row in np.argwhere(labels == NO_LABEL):
+            tokens = [vocabulary[x] for x in inputs[i]]
+            right[i, row] = _label(model, tokens, only_row or int(row)) == int(targets[i, row])
         tally.inputs += len(inputs)
-        tally.errors += len(wrong)
-        if len(wrong) and tally.first_wrong is None:
-            tally.first_wrong = [vocabulary[index] for index in inputs[wrong[0]]]
+        tally.errors += int(np.count_nonzero(~right))
+        if not right.all() and tally.first_wrong is None:
+            tally.first_wrong = [vocabulary[x] for x in inputs[right.all(axis=1).argmin()]]
     return tally
 
 
@@ -61,9 +62,9 @@ def least_float_bits(instance: Instance) -> int | None:
     return search.widths(LEAST_FLOAT_BITS, Options.margin).least
 
 
-def _label(model: Model, tokens: Sequence[Token]) -> Token | Real | None:
+def _label(model: Model, tokens: Sequence[Token], row: int) -> Token | Real | None:
     """None is a tie. Logits that are too close to rank raise `Undecided`: there is no count."""
     try:
-        return run(model, tokens).label
+        return run(model, tokens).labels[row]
     except NoAnswer:
         return None

@@ -11,6 +11,7 @@ from exactformer.errors import InputError, unknown
 from exactformer.model.model import Model
 from exactformer.report.plots import Drawing
 from exactformer.training.ensemble import Ensemble
+from exactformer.training.export import to_model
 from exactformer.training.fit import fit
 from exactformer.training.task import Shape, Task
 from exactformer.verdicts.plan import Progress
@@ -80,7 +81,7 @@ class Experiment(ABC):
     @abstractmethod
     def plots(self, results: Sequence[Trained]) -> Mapping[str, Drawing]: ...
 
-    def options(self, settings: Settings, command: str) -> list[str]:
+    def options(self, trained: Trained, command: str) -> list[str]:
         """What `check` or `precision` needs on these claims, in order to end soon."""
         return []
 
@@ -88,6 +89,13 @@ class Experiment(ABC):
         ensemble = Ensemble(self.task(settings), self.shape(settings), seeds)
         fit(ensemble, settings["steps"], self.rate(settings), progress)
         return ensemble
+
+    def export(self, settings: Settings, ensemble: Ensemble, member: int) -> Model:
+        return to_model(ensemble, member)
+
+    def conclusions(self, results: Sequence[Trained]) -> list[tuple[str, str]]:
+        """What only the whole grid shows: a heading and a sentence for each."""
+        return []
 
     def plan(
         self, given: Mapping[str, Sequence[str]], *, whole: bool

@@ -22,12 +22,12 @@ from exactformer.training.task import Shape, Task, all_parts
 
 def to_model(ensemble: Ensemble, member: int) -> Model:
     task, shape = ensemble.task, ensemble.shape
-    tensors = Tensors({name: weight[member].numpy() for name, weight in ensemble.weights.items()})
+    tensors = tensors_of(ensemble, member)
     model = Model(
         width=shape.width,
         layers=tuple(_layers(tensors, shape)),
-        embedding=_embedding(task, _rows(tensors, "embedding")) if task.vocabulary else None,
-        positions=_rows(tensors, "positions") if shape.positions else None,
+        embedding=_embedding(task, take_rows(tensors, "embedding")) if task.vocabulary else None,
+        positions=take_rows(tensors, "positions") if shape.positions else None,
         readout=_readout(tensors, task, shape),
         coordinates=_coordinates(task, shape),
     )
@@ -35,15 +35,23 @@ def to_model(ensemble: Ensemble, member: int) -> Model:
     return model
 
 
+def tensors_of(ensemble: Ensemble, member: int) -> Tensors:
+    return Tensors({name: weight[member].numpy() for name, weight in ensemble.weights.items()})
+
+
 def _layers(tensors: Tensors, shape: Shape) -> Iterator[Layer]:
     for layer in range(shape.layers):
-        maps = (_linear(tensors, f"{layer}.{name}") for name in ("query", "key", "value", "output"))
+        maps = (
+            take_linear(tensors, f"{layer}.{name}") for name in ("query", "key", "value", "output")
+        )
         heads = split_heads(shape.heads, *maps)
-        prefix = _rows(tensors, f"{layer}.prefix") if f"{layer}.prefix" in tensors else ()
+        prefix = take_rows(tensors, f"{layer}.prefix") if f"{layer}.prefix" in tensors else ()
         scale = score_scale(heads[0])
-        yield Attention(f"attention-{layer + 1}", heads, "softmax", scale, prefix=prefix)
+        yield Attention(
+            f"attention-{layer + 1}", heads, "softmax", scale, shape.pattern, prefix=prefix
+        )
         if shape.hidden:
-            hidden, output = (_linear(tensors, f"{layer}.{x}") for x in ("hidden", "unhidden"))
+            hidden, output = (take_linear(tensors, f"{layer}.{x}") for x in ("hidden", "unhidden"))
             yield FeedForward(f"feedforward-{layer + 1}", affine(*hidden), affine(*output))
 
 
@@ -61,7 +69,7 @@ def _embedding(task: Task, vectors: tuple[Vector, ...]) -> Embedding:
 
 def _readout(tensors: Tensors, task: Task, shape: Shape) -> Readout | None:
     if task.labels:
-        return Readout(affine(*_linear(tensors, "readout")), tuple(range(task.labels)))
+        return Readout(affine(*take_linear(tensors, "readout")), tuple(range(task.labels)))
     last: Floats = np.eye(shape.width)[:, -1:]
     return Readout(affine(last, np.zeros(1)), None) if task.dimension == 1 else None
 
@@ -74,10 +82,10 @@ def _coordinates(task: Task, shape: Shape) -> dict[str, int]:
     return {name: size for name, size in sizes.items() if size}
 
 
-def _linear(tensors: Tensors, name: str) -> Linear:
+def take_linear(tensors: Tensors, name: str) -> Linear:
     weight, bias = tensors.take(name, None, None), f"{name}.bias"
     return weight, tensors.take(bias, 1, None)[0] if bias in tensors else np.zeros(weight.shape[1])
 
 
-def _rows(tensors: Tensors, name: str) -> tuple[Vector, ...]:
+def take_rows(tensors: Tensors, name: str) -> tuple[Vector, ...]:
     return tuple(map(vector, tensors.take(name, None, None)))

@@ -2,26 +2,30 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any, ClassVar
 
-import numpy as np
-
+from exactformer.arithmetic.rigorous import EXACT
 from exactformer.budget import Budget
+from exactformer.checking.kinds import decide
 from exactformer.claims.instance import Instance
 from exactformer.claims.parameters import Integer
 from exactformer.claims.proof import Proof
 from exactformer.claims.statements import fill
+from exactformer.errors import InputError
 from exactformer.formats.tensors import Floats
+from exactformer.model.layers import Attention
 from exactformer.model.model import Model
-from exactformer.reals.real import enclose
 from exactformer.report.plots import Drawing
 from exactformer.training import plots
+from exactformer.training.ensemble import Ensemble
 from exactformer.training.exact import count_errors, least_float_bits
-from exactformer.training.experiment import Experiment, Measures, Settings, Trained, steps
-from exactformer.training.presentations import Presentation
+from exactformer.training.experiment import Choice, Experiment, Measures, Settings, Trained, steps
+from exactformer.training.fit import fit
+from exactformer.training.presentations import Presentation, as_floats
 from exactformer.training.task import Examples, Shape, Task, held_out
-from exactformer.verdicts.plan import Progress
+from exactformer.verdicts.plan import Plan, Progress
 
 SAMPLE = 2_000
 """How many inputs are tried of a domain that is too large to enumerate."""
@@ -52,21 +56,32 @@ class FunctionEvaluation(Experiment):
         "rank": Integer(default=8, min=1, max=512),
         "hidden": Integer(default=0, min=0, max=1024),
         "steps": steps(600),
+        "embedding": Choice(["learned", "circle"]),
+        "scoring": Choice(["softmax", "hardmax"]),
     }
     sweeps: ClassVar = [
         {"case": range(1, 6), "layers": (1, 2), "positions": (1, 0), "width": (4, 8, 32, 200)}
     ]
-    summary: ClassVar = ["covered", "inputs", "errors", "unavoidable", "bits", "hand_built_bits"]
+    summary: ClassVar = [
+        "covered",
+        "inputs",
+        "errors",
+        "verdict",
+        "unavoidable",
+        "bits",
+        "hand_built_bits",
+    ]
     note = (
         "Errors are counted rigorously, over the real numbers: on the whole domain, or on a sample "
-        f"if it has more than {Budget.inputs:,} inputs. Bits are the fewest significand bits "
-        "that keep a model free of errors, with float32's exponents; they are sought on domains "
-        f"of at most {SMALL:,} inputs. No model without positions has fewer errors than the "
-        "unavoidable ones."
+        f"if it has more than {Budget.inputs:,} inputs. If a sample has none, the verdict is that "
+        "of `check` on the whole domain. Bits are the fewest significand bits that keep a model "
+        "free of errors, with float32's exponents; they are sought on domains of at most "
+        f"{SMALL:,} inputs. No model without positions has fewer errors than the unavoidable ones."
     )
 
     def __init__(self, hand_built: Proof) -> None:
         self._presentations = cache(partial(Presentation, hand_built))
+        self._last_trained: tuple[Any, Ensemble] | None = None
 
     def _presentation(self, settings: Settings) -> Presentation:
         return self._presentations(settings["case"], settings["n"])
@@ -75,6 +90,10 @@ class FunctionEvaluation(Experiment):
         return self._presentation(settings).task
 
     def shape(self, settings: Settings) -> Shape:
+        if settings["embedding"] == "circle":
+            needed = self._presentation(settings).hand_built.models[0].width
+            if settings["width"] < needed:
+                raise InputError(f"the width is {settings['width']}, but the circles take {needed}")
         return Shape(
             width=settings["width"],
             layers=settings["layers"],
@@ -87,6 +106,29 @@ class FunctionEvaluation(Experiment):
     def rate(self, settings: Settings) -> float:
         return float(min(0.03, 0.08 * settings["width"] ** -0.5))
 
+    def train(self, settings: Settings, seeds: Sequence[int], progress: Progress) -> Ensemble:
+        """Always with softmax, so the two scorings of one setting share their weights."""
+        training = {**settings, "scoring": "softmax"}, seeds
+        if self._last_trained is None or self._last_trained[0] != training:
+            ensemble = Ensemble(self.task(settings), self.shape(settings), seeds)
+            circles = (
+                self._presentation(settings).circles if settings["embedding"] == "circle" else {}
+            )
+            for name in circles.keys() & ensemble.weights:
+                ensemble.replace(name, circles[name])
+            learned = [name for name in ensemble.weights if name not in circles]
+            fit(ensemble, settings["steps"], self.rate(settings), progress, learned)
+            self._last_trained = training, ensemble
+        return self._last_trained[1]
+
+    def export(self, settings: Settings, ensemble: Ensemble, member: int) -> Model:
+        model = super().export(settings, ensemble, member)
+        scoring = "average-hardmax" if settings["scoring"] == "hardmax" else "softmax"
+        layers = (
+            replace(x, scoring=scoring) if isinstance(x, Attention) else x for x in model.layers
+        )
+        return replace(model, layers=tuple(layers))
+
     def measure(self, settings: Settings, model: Model, progress: Progress) -> Measures:
         presentation = self._presentation(settings)
         task, size = presentation.task, presentation.statement.domain.size
@@ -97,17 +139,24 @@ class FunctionEvaluation(Experiment):
         )
         searched = small and not tally.errors
         blind = small and not settings["positions"]
+        instance = Instance((model,), presentation.statement)
+        verdict, method = None, None
+        wrong: Sequence[Any] | None = tally.first_wrong
+        if not whole and not wrong:
+            outcome = decide(instance, EXACT, Plan(progress=progress))
+            verdict, method = outcome.verdict, None if outcome.holds is None else outcome.method
+            wrong = outcome.counterexample.inputs[0] if outcome.counterexample else None
         return {
             "covered": "whole domain" if whole else "sample",
             "inputs": tally.inputs,
             "errors": tally.errors,
             "accuracy": 1 - tally.errors / tally.inputs,
             "unavoidable": presentation.errors_without_positions if blind else None,
-            "wrong_input": json.dumps(tally.first_wrong) if tally.errors else None,
-            "bits": least_float_bits(Instance((model,), presentation.statement))
-            if searched
-            else None,
+            "wrong_input": json.dumps(wrong) if wrong else None,
+            "bits": least_float_bits(instance) if searched else None,
             "hand_built_bits": presentation.hand_built_bits,
+            "verdict": verdict,
+            "method": method,
         }
 
     def claims(self, trained: Trained) -> str:
@@ -117,10 +166,11 @@ class FunctionEvaluation(Experiment):
             **trained.settings, entry=f"[{entry}]", ask=_source(table.ask), shuffled=table.shuffled
         )
 
-    def options(self, settings: Settings, command: str) -> list[str]:
-        size = self._presentation(settings).statement.domain.size
-        limit = SMALL if command == "precision" else Budget.inputs
-        return ["--sample", str(SAMPLE)] if size > limit else []
+    def options(self, trained: Trained, command: str) -> list[str]:
+        size = self._presentation(trained.settings).statement.domain.size
+        is_long = size > SMALL if command == "precision" else size > Budget.inputs
+        is_settled = command == "check" and trained.row["method"]
+        return ["--sample", str(SAMPLE)] if is_long and not is_settled else []
 
     def plots(self, results: Sequence[Trained]) -> Mapping[str, Drawing]:
         rows = [{**each.row, "chance": 1 / each.settings["n"]} for each in results]
@@ -156,4 +206,4 @@ def _keys(presentation: Presentation, model: Model) -> Floats:
     first = presentation.statement.table.entry[0]
     table = model.embedding.kinds[first[0]][0] if isinstance(first, tuple) else None
     vectors = [(table or model.embedding.tokens)[k] for k in range(presentation.n)]
-    return np.array([[float(enclose(x, 64)) for x in vector] for vector in vectors])
+    return as_floats(vectors)

@@ -5,11 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from exactformer.arithmetic.base import Array
 from exactformer.arithmetic.catalogue import arithmetic_named
-from exactformer.engine.forward import forward
+from exactformer.arithmetic.floatballs import FLOAT_BALLS
+from exactformer.engine.forward import forward_in
 from exactformer.engine.inputs import embed
-from exactformer.formats.tensors import Floats, vector
+from exactformer.engine.linear import Algebra
+from exactformer.formats.tensors import Floats
+from exactformer.model.layers import Affine
 from exactformer.model.model import Model
+from exactformer.reals.real import ZERO
 from exactformer.training.experiment import Experiment, Measures, Trained
 from exactformer.training.task import Task, held_out
 
@@ -71,14 +76,26 @@ class Numeric(Experiment):
                 **fields, tolerance=ceil(1100 * abs(outputs - targets).max()) / 1000
             )
         lines = "\n".join(f"    {each}," for each in listed)
-        return EXAMPLES.format(examples=lines, spare=trained.model.width - task.dimension) + claim
+        return EXAMPLES.format(examples=lines, spare=trained.model.width - inputs.shape[-1]) + claim
+
+
+class _ByMatrices(Algebra):
+    """An estimate has no ties to keep, so its sums may be taken in any order."""
+
+    def affine(self, x: Array, mapping: Affine, bias: Array | None = None) -> Array:
+        weight = np.zeros((mapping.inputs, mapping.outputs))
+        for row, entries in zip(weight, mapping.weight, strict=True):
+            row[list(entries)] = FLOAT_BALLS.array(list(entries.values())).real
+        bias = self.arithmetic.array(mapping.bias) if bias is None else bias
+        return np.asarray(np.tensordot(x, weight, 1) + bias)
 
 
 def outputs_of(model: Model, task: Task, inputs: Floats) -> Floats:
     """The logits or the numbers of the rows that answer."""
-    zeros = vector(np.zeros(model.width - task.dimension))
-    batch = embed(model, [[vector(row) + zeros for row in each] for each in inputs])
-    trace = forward(model, batch, arithmetic_named("numpy:float64"))
+    algebra = _ByMatrices(arithmetic_named("numpy:float64"))
+    positions = embed(model, [[(ZERO,) * model.width] * task.length]).state(algebra)
+    state = np.pad(inputs, [(0, 0), (0, 0), (0, model.width - inputs.shape[-1])]) + positions
+    trace = forward_in(algebra, model, state, None, forgetful=True)
     found: Any = trace.logits if task.labels else trace.steps[-1].state[..., -task.dimension :]
     return np.asarray(found[:, -task.answers :])
 

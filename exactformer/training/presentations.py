@@ -1,6 +1,6 @@
 """Function evaluation as a task. The presentation is read from a bundled claim's statement."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
@@ -11,11 +11,18 @@ from exactformer.arithmetic.base import Indices
 from exactformer.claims.instance import Instance
 from exactformer.claims.proof import Proof, instantiate
 from exactformer.claims.statements import Lookup, fill
+from exactformer.formats.tensors import Floats
+from exactformer.model.layers import Vector
 from exactformer.model.model import Token
+from exactformer.model.positions import PositionFormulas
 from exactformer.training.exact import least_float_bits
-from exactformer.training.task import Examples, Task
+from exactformer.training.task import Examples, Task, all_parts
 
 HAND_BUILT = {1: "case-1", 2: "case-2", 3: "case-3", 4: "case-4", 5: "case-5-two-layers"}
+
+
+def as_floats(vectors: Sequence[Vector]) -> Floats:
+    return np.array([[float(x) for x in vector] for vector in vectors])
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,21 @@ class Presentation:
         f, t = digits[:, :n], digits[:, n]
         for order in permutations(range(n)) if self.statement.table.shuffled else [range(n)]:
             yield self._examples(np.broadcast_to(order, f.shape), f, t)
+
+    @cached_property
+    def circles(self) -> dict[str, Floats]:
+        """The hand-built model's vectors, under the names of the weights that they can replace."""
+        model = self.hand_built.models[0]
+        assert model.embedding is not None
+        assert not isinstance(model.positions, PositionFormulas)
+        vectors: dict[Token, Vector] = dict(model.embedding.tokens)
+        for kind, tables in model.embedding.kinds.items():
+            for place, table in enumerate(tables):
+                vectors |= {(kind, place, field): vector for field, vector in table.items()}
+        return {
+            "embedding": as_floats([vectors[part] for part in all_parts(self.task)]),
+            "positions": as_floats(model.positions or [()]),
+        }
 
     @cached_property
     def hand_built_bits(self) -> int | None:

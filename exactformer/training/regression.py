@@ -1,8 +1,8 @@
 """Regression against quantised classification, after Nath et al. (arXiv 2402.15478)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +38,9 @@ def scheme_b(x1: Floats) -> tuple[list[Floats], list[Floats]]:
     return [x1, x2, x3, x4], [y1, y2, y3]
 
 
-SCHEMES = {"A": scheme_a, "B": scheme_b}
+Scheme: TypeAlias = Callable[[Floats], tuple[list[Floats], list[Floats]]]
+"""From X₁ to the input tokens and the output tokens."""
+SCHEMES: Mapping[str, Scheme] = {"A": scheme_a, "B": scheme_b}
 
 
 def quantise(targets: Floats, classes: int) -> Indices:
@@ -50,8 +52,11 @@ def quantise(targets: Floats, classes: int) -> Indices:
 def better_vectors(outputs: Floats, targets: Floats) -> Indices:
     """For each output token, how many of all the true tokens are nearer to it than its own."""
     outputs, targets = (x.reshape(-1, x.shape[-1]) for x in (outputs, targets))
-    distances = (np.square(targets - output).sum(axis=1) for output in outputs)
-    return np.array([(each < each[own]).sum() for own, each in enumerate(distances)])
+    squares, better = np.square(targets).sum(axis=1), []
+    for own in np.array_split(np.arange(len(outputs)), 1 + len(outputs) // 100):
+        distances = squares - 2 * outputs[own] @ targets.T  # Squared, and less the output's square.
+        better.append((distances < distances[np.arange(len(own)), own, None]).sum(axis=1))
+    return np.concatenate(better)
 
 
 def better_labels(logits: NDArray[Any], labels: Indices) -> Indices:
@@ -66,6 +71,23 @@ def blind_logits(labels: Indices, classes: int) -> Indices:
 
 def failure_rates(better: Indices, name: str) -> Measures:
     return {f"{name}_at_{k}": float((better >= k).mean()) for k in KS}
+
+
+def task_of(scheme: Scheme, dimension: int, classes: int, *, forced: bool = False) -> Task:
+    """If `forced`, the second half of a row that answers is the true answer of the row before."""
+    if classes == 1:
+        raise InputError("classes=1 is not allowed; it must be at least 2, or 0 for regression")
+    length, answers = map(len, scheme(np.zeros(1)))
+
+    def sample(generator: np.random.Generator, count: int) -> Examples:
+        x1 = generator.uniform(-1, 1, (count, dimension))
+        inputs, targets = (np.stack(tokens, axis=1) for tokens in scheme(x1))
+        if forced:
+            earlier = np.pad(targets[:, :-1], [(0, 0), (length - answers + 1, 0), (0, 0)])
+            inputs = np.concatenate([inputs, earlier], axis=-1)
+        return inputs, quantise(targets, classes) if classes else targets
+
+    return Task(sample=sample, length=length, answers=answers, dimension=dimension, labels=classes)
 
 
 class Regression(Numeric):
@@ -88,20 +110,7 @@ class Regression(Numeric):
     )
 
     def task(self, settings: Settings) -> Task:
-        scheme, classes = SCHEMES[settings["scheme"]], settings["classes"]
-        if classes == 1:
-            raise InputError("classes=1 is not allowed; it must be at least 2, or 0 for regression")
-
-        def sample(generator: np.random.Generator, count: int) -> Examples:
-            x1 = generator.uniform(-1, 1, (count, settings["dimension"]))
-            inputs, targets = (np.stack(tokens, axis=1) for tokens in scheme(x1))
-            return inputs, quantise(targets, classes) if classes else targets
-
-        length, answers = map(len, scheme(np.zeros(1)))
-        dimension = settings["dimension"]
-        return Task(
-            sample=sample, length=length, answers=answers, dimension=dimension, labels=classes
-        )
+        return task_of(SCHEMES[settings["scheme"]], settings["dimension"], settings["classes"])
 
     def shape(self, settings: Settings) -> Shape:
         width, heads = settings["width"], settings["heads"]

@@ -11,7 +11,6 @@ from exactformer.report.terminal import Terminal
 from exactformer.report.text import assignments, count
 from exactformer.training import files
 from exactformer.training.experiment import Experiment, Settings, Trained
-from exactformer.training.export import to_model
 from exactformer.training.plots import grouped, varying
 from exactformer.verdicts.plan import Progress
 
@@ -33,7 +32,7 @@ def train_one(experiment: Experiment, settings: Settings, seed: int, path: Path,
     terminal.paragraphs([("Method", experiment.note)])
     terminal.line()
     terminal.line(f"Wrote {path}, and its claims in {script}. Next:")
-    checks = [[x, _word(script), *experiment.options(settings, x)] for x in ("check", "precision")]
+    checks = [[x, _word(script), *experiment.options(trained, x)] for x in ("check", "precision")]
     for command in (*checks, ["run", _word(path), "INPUT"]):
         terminal.line("  " + shlex.join(["exactformer", *command]))
 
@@ -61,9 +60,8 @@ def train_all(
     terminal.line()
     fixed = {name: value for name, value in grid[0].items() if name not in names}
     order = f"{', '.join(map(str, seeds))}; a cell lists them in this order, unless they agree"
-    terminal.paragraphs(
-        [("Fixed", assignments(fixed)), ("Seeds", order), ("Method", experiment.note)]
-    )
+    facts = [("Fixed", assignments(fixed)), ("Seeds", order), ("Method", experiment.note)]
+    terminal.paragraphs([*experiment.conclusions(results), *facts])
     terminal.line()
     models = f"{count(len(results), 'model')} with claims in {folder / 'models'}"
     terminal.line(f"Wrote {', '.join(map(str, [table, *drawn]))}, and {models}.")
@@ -76,7 +74,7 @@ def _trained(
         ensemble = experiment.train(settings, seeds, advance)
     for member, seed in enumerate(seeds):
         with located(f"training at {assignments({**settings, 'seed': seed})} diverged"):
-            model = to_model(ensemble, member)
+            model = experiment.export(settings, ensemble, member)
         with bar(f"{place}measuring seed {seed}") as advance:
             measures = experiment.measure(settings, model, advance)
         yield Trained(settings, seed, model, measures)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from exactformer.errors import InputError
 from exactformer.model.model import Token
+from exactformer.model.patterns import Pattern
 
 Examples: TypeAlias = tuple[NDArray[Any], NDArray[Any]]
 """Inputs and targets. Each is indexed by example, then by row, and for numbers by coordinate."""
@@ -40,13 +41,17 @@ class Shape:
     hidden: int
     """The units of the feed-forward layer after each attention layer. At 0 there is none."""
     positions: bool
+    pattern: Pattern = "full"
+
+    @property
+    def weights(self) -> int:
+        return self.layers * self.width * (4 * self.heads * self.head_size + 2 * self.hidden)
 
     def require_fit(self, task: Task) -> None:
         needed = task.dimension * (1 if task.labels else 2)
         if self.width < needed:
             raise InputError(f"the width is {self.width}, but the task's numbers take {needed}")
-        weights = self.layers * self.width * (4 * self.heads * self.head_size + 2 * self.hidden)
-        if weights > MAX_WEIGHTS:
+        if (weights := self.weights) > MAX_WEIGHTS:
             raise InputError(f"the layers have {weights:,} weights; the limit is {MAX_WEIGHTS:,}")
 
 

@@ -59,6 +59,50 @@ def test_a_large_domain_is_sampled_and_says_so(cli):
 
 
 @needs_torch
+def test_a_learned_lookup_is_verified_past_enumeration_with_both_scorings(cli):
+    settings = "case=3 n=8 layers=1 positions=0 width=8 seed=0 steps=400 scoring=softmax,hardmax"
+    rows = experiment(cli, "function-evaluation", settings)
+    assert [(row["verdict"], row["method"]) for row in rows] == [("verified", "reduction")] * 2
+    assert [xf.load(f"out/{row['model']}").only_hardmax for row in rows] == [False, True]
+    assert cli(f"check {claims_of(rows[0])}").status == 0
+
+
+@needs_torch
+def test_the_encoder_decoder_fails_more_in_a_larger_pool(cli):
+    vectors, labels = experiment(cli, "encoder-decoder", "layers=1 dimension=4 seed=0 steps=100")
+    rates = [float(vectors[f"failure_of_{pool}"]) for pool in (100, 1000, 10000)]
+    assert rates[0] < rates[1] < rates[2] < float(vectors["blind_of_10000"])
+    assert float(vectors["norm_floor"]) < float(vectors["error"]) < float(vectors["blind_error"])
+    assert labels["failure_of_100"] == labels["failure_of_10000"] < labels["blind_of_10000"]
+    assert plots() == {"failure"}
+    assert cli(f"check {claims_of(vectors)} {claims_of(labels)}").status == 0
+
+
+@needs_torch
+def test_the_least_depth_is_the_first_whose_error_reaches_the_goal(cli):
+    settings = "periods=1,64 classes=0 layers=1,2 seed=0 steps=150 goal=1/5"
+    options = " ".join(f"--set {each}" for each in settings.split())
+    printed = " ".join(cli(f"train sine --experiment out {options}").out.split())
+    with Path("out/results.csv").open(encoding="utf-8") as table:
+        reached = [x["layers"] for x in csv.DictReader(table) if float(x["error"]) <= 1 / 5]
+    assert f"at periods = 1: {reached[0]} " in printed
+    assert "at periods = 64: none" in printed
+    assert plots() == {"error"}
+
+
+@needs_torch
+def test_each_pattern_breaks_its_condition_and_none_beats_the_unavoidable_errors(cli):
+    rows = experiment(cli, "sparse", "n=6 layers=2 width=8 seed=0 steps=60")
+    broken = ["none", "none", "self-loops", "path", "steps", "path, steps"]
+    assert [row["broken"] for row in rows] == broken
+    assert all(int(row["errors"]) >= int(row["unavoidable"]) for row in rows)
+    assert plots() == {"errors"}
+    full, causal = rows[1], rows[4]
+    assert (full["errors"], causal["unavoidable"]) == ("0", "96")
+    assert [cli(f"check {claims_of(row)}").status for row in (full, causal)] == [0, 1]
+
+
+@needs_torch
 def test_regression_and_classification_beat_the_blind_predictor(cli):
     rows = experiment(cli, "regression", "layers=1 heads=2 width=4 dimension=2 seed=0 steps=100")
     assert [row["scheme"] + row["classes"] for row in rows] == ["A0", "A5", "B0", "B5"]
@@ -132,6 +176,9 @@ def test_a_file_name_stays_text_in_the_script(cli):
         ("prefix --experiment full/file", "full/file: cannot write there"),
         ("regression --set classes=1", "at least 2"),
         ("regression --experiment out --set width=12", "a multiple of the heads, 8"),
+        ("encoder-decoder --set dimension=5", "a multiple of the heads, 2"),
+        ("sparse --set n=20 --set tokens=3", "3^20 inputs; the limit is"),
+        ("function-evaluation --set embedding=circle --set width=3", "the circles take 4"),
         ("regression --set dimension=9", "the task's numbers take 18"),
         ("regression --set width=512 --set layers=16", "the limit is 1,000,000"),
     ],

@@ -5,6 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from exactformer.training.encoder_decoder import EncoderDecoder
+from exactformer.training.lookups import FunctionEvaluation
+from exactformer.training.sparse import Sparse
+
 pytest.importorskip("torch")
 
 import torch
@@ -83,3 +87,90 @@ def test_tuning_a_prefix_changes_no_other_weight():
     frozen, tuned = (Prefix().train({**settings, "prefix": n}, [0], silently) for n in (0, 2))
     assert tuned.weights.keys() - frozen.weights.keys() == {"0.prefix"}
     assert all(torch.equal(x, tuned.weights[name]) for name, x in frozen.weights.items())
+
+
+def test_an_exported_pattern_is_the_mask_that_was_trained_with():
+    settings = {"pattern": "hub", "n": 5, "tokens": 2, "layers": 2, "width": 4}
+    task = Sparse().task(settings)
+    ensemble, (inputs, _) = trained(task, Sparse().shape(settings)), held_out(task, 1)
+    run = xf.run(to_model(ensemble, 1), inputs[0], arithmetic="float64")
+    logits = [[float(x) for x in row] for row in run.logits]
+    assert logits == pytest.approx(in_float64(ensemble, inputs)[0], abs=1e-11)
+    assert run[0].attends(0) <= {0, 4}
+
+
+def as_pytorchs_own(weights, size, heads, layers, hidden):
+    """An nn.Transformer with the second seed's weights."""
+    module = torch.nn.Transformer(
+        size, heads, layers, layers, hidden, 0.0, "gelu", batch_first=True, dtype=torch.float64
+    )
+    own, state = {name: weight[1].squeeze() for name, weight in weights.items()}, {}
+
+    def norm(theirs, ours):
+        state.update(
+            {f"{theirs}.weight": own[f"{ours}.gain"], f"{theirs}.bias": own[f"{ours}.shift"]}
+        )
+
+    def linear(theirs, *ours):
+        state[f"{theirs}weight"] = torch.cat([own[name].T for name in ours])
+        state[f"{theirs}bias"] = torch.cat([own.get(f"{x}.bias", torch.zeros(size)) for x in ours])
+
+    attention = {"self": "self_attn", "cross": "multihead_attn"}
+    for stack, kinds in ("encoder", ["self"]), ("decoder", ["self", "cross"]):
+        norm(f"{stack}.norm", stack)
+        for layer in range(layers):
+            theirs, ours = f"{stack}.layers.{layer}", f"{stack}.{layer}"
+            for kind in kinds:
+                parts = (f"{ours}.{kind}.{x}" for x in ("query", "key", "value"))
+                linear(f"{theirs}.{attention[kind]}.in_proj_", *parts)
+                linear(f"{theirs}.{attention[kind]}.out_proj.", f"{ours}.{kind}.output")
+            linear(f"{theirs}.linear1.", f"{ours}.feedforward.hidden")
+            linear(f"{theirs}.linear2.", f"{ours}.feedforward.unhidden")
+            for number, kind in enumerate([*kinds, "feedforward"], 1):
+                norm(f"{theirs}.norm{number}", f"{ours}.{kind}")
+    module.load_state_dict(state)
+    return module
+
+
+@pytest.mark.parametrize("classes", [0, 5])
+def test_the_encoder_decoder_is_pytorchs_own_and_so_is_its_model(classes, tmp_path):
+    sizes = {"dimension": 4, "heads": 2, "layers": 2, "hidden": 3}
+    settings = {"scheme": "B", "classes": classes, "steps": 3, **sizes}
+    ensemble = EncoderDecoder().train(settings, [0, 1], silently)
+    xf.save(ensemble.to_model(1), tmp_path / "model.json")
+    inputs, _ = held_out(ensemble.task, 5)
+    ours, weights = in_float64(ensemble, inputs), ensemble.weights
+    module = as_pytorchs_own(weights, *sizes.values())
+    source, target = (torch.from_numpy(inputs) + weights["positions"][1]).chunk(2, dim=-1)
+    theirs = module(source, target[:, 1:], tgt_mask=torch.ones(3, 3).triu(1).bool()).detach()
+    theirs = theirs @ weights["readout"][1] + weights["readout.bias"][1] if classes else theirs
+    assert ours == pytest.approx(theirs.numpy(), abs=1e-9)
+    exported = outputs_of(xf.load(tmp_path / "model.json"), ensemble.task, inputs)
+    assert exported == pytest.approx(theirs.numpy(), abs=1e-9)
+    matrices = sum(x.numel() for x in module.parameters() if x.ndim == 2)
+    assert ensemble.shape.weights == matrices
+
+
+def test_the_decoder_is_given_only_the_earlier_answers():
+    task = EncoderDecoder().task({"scheme": "B", "classes": 0, "dimension": 2})
+    inputs, targets = held_out(task, 3)
+    assert np.array_equal(inputs[:, 2:, 2:], targets[:, :2])
+    assert not inputs[:, :2, 2:].any()
+
+
+@pytest.mark.parametrize("case", [1, 3, 5])
+def test_circles_stay_the_hand_built_ones_and_hardmax_keeps_the_weights(case):
+    experiment = FunctionEvaluation(proof)
+    given = {"case": [case], "steps": [3], "embedding": ["circle"], "scoring": ["hardmax"]}
+    (settings,), seeds = experiment.plan(given, whole=False)
+    model = experiment.export(settings, ensemble := experiment.train(settings, seeds, silently), 0)
+    presentation = Presentation(proof, case, 3)
+    tokens = presentation.statement.table.tokens({0: 2, 1: 0, 2: 1}, 1)
+    built, ours = (
+        np.array([[float(x) for x in row] for row in xf.run(each, tokens).input.rows])
+        for each in (presentation.hand_built.models[0], model)
+    )
+    assert ours == pytest.approx(np.pad(built, [(0, 0), (0, 8 - built.shape[1])]), abs=1e-7)
+    assert model.only_hardmax
+    assert experiment.train({**settings, "scoring": "softmax"}, seeds, silently) is ensemble
+    assert experiment.train({**settings, "steps": 4}, seeds, silently) is not ensemble

@@ -8,12 +8,14 @@ from itertools import permutations, product
 import numpy as np
 import pytest
 
+from exactformer.training.encoder_decoder import failure_in_pools, norm_floor
+
 pytest.importorskip("torch")
 
 import exactformer as xf
 from exactformer.proofs.function_evaluation import proof
 from exactformer.proofs.function_evaluation.construction import CASES, pairs
-from exactformer.training import regression
+from exactformer.training import regression, sparse
 from exactformer.training.ensemble import Ensemble
 from exactformer.training.exact import count_errors
 from exactformer.training.export import to_model
@@ -87,7 +89,8 @@ def test_an_accuracy_is_never_rounded_up_to_one():
 
 
 def test_the_schemes_at_one_eighth():
-    assert regression.scheme_a(np.array(0.125)) == ([0.125, 0.5], [0.625])
+    inputs, targets = regression.scheme_a(np.array(0.125))
+    assert [*inputs, *targets] == pytest.approx([0.125, 0.5, 0.625], abs=1e-15)
     inputs, targets = regression.scheme_b(np.array(0.125))
     expected = [1.557543605, 3.206264875, 1.077761696, 0.901218351, 1.469575480]
     assert [*inputs[2:], *targets] == pytest.approx(expected, abs=1e-9)
@@ -135,3 +138,46 @@ def test_a_bound_sees_a_spike_inside_a_cell():
     net.feedforward("spike", add={y: 50 * (xf.relu(gap + 1) - 2 * xf.relu(gap) + xf.relu(gap - 1))})
     assert xf.run(net, [[Fraction(2, 3), 0, 0], [0, 0, 0]]).output["y"][0] == 50
     assert Fraction(error_bounds(net.build(), 1, lambda done, total: None)[0]) >= 50
+
+
+def test_a_token_has_rivals_only_in_its_own_pool():
+    outputs, targets = np.array([[0.4], [2.2], [0.2], [6]]), np.array([[0], [1], [3], [7]])
+    assert [failure_in_pools(outputs, targets, pool) for pool in (1, 2, 4)] == [0, 0, 1 / 2]
+
+
+def test_rivals_are_counted_across_the_parts_of_a_large_pool():
+    outputs, targets = np.random.default_rng(0).integers(-9, 9, (2, 250, 2)).astype(float)
+    distances = np.square(outputs[:, None] - targets).sum(axis=-1)
+    expected = (distances < distances.diagonal()[:, None]).sum(axis=1)
+    assert regression.better_vectors(outputs, targets).tolist() == expected.tolist()
+
+
+def test_the_norm_floor_is_the_variance_over_the_dimension():
+    task = regression.task_of(regression.scheme_a, 4, 0)
+    assert norm_floor(held_out(task, 100_000)[1]) ** 2 == pytest.approx(47 / 105, rel=0.02)
+
+
+@pytest.mark.parametrize("pattern", sparse.PATTERNS)
+@pytest.mark.parametrize("layers", [1, 2])
+def test_unavoidable_errors_are_those_of_the_best_guess_from_what_a_row_hears(pattern, layers):
+    mask, expected = sparse.PATTERNS[pattern](6), 0
+    for row in range(6):
+        heard, votes = {row}, defaultdict(Counter)
+        for _ in range(layers):
+            heard |= {j for i in heard for j in range(6) if mask[i, j]}
+        for tokens in product(range(3), repeat=6):
+            votes[tuple(tokens[j] for j in sorted(heard))][tokens[5 - row]] += 1
+        expected += sum(each.total() - max(each.values()) for each in votes.values())
+    assert sparse.unavoidable_errors(mask, layers, 3) == expected
+
+
+def test_errors_in_all_rows_are_those_of_exact_runs_one_by_one():
+    experiment = sparse.Sparse()
+    settings = {"pattern": "star", "n": 4, "tokens": 2, "layers": 1, "width": 2}
+    model = to_model(Ensemble(experiment.task(settings), experiment.shape(settings), [0]), 0)
+    expected = sum(
+        label != wanted
+        for tokens in product(range(2), repeat=4)
+        for label, wanted in zip(xf.run(model, tokens).labels, tokens[::-1], strict=True)
+    )
+    assert experiment.measure(settings, model, None)["errors"] == expected > 0
