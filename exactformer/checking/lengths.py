@@ -40,6 +40,8 @@ def _attempt(
         found = method.attempt(question, arithmetic, plan.interrupt)
     except Unsettled as obstacle:
         return _unfit(question, obstacle)
+    except Undecided as obstacle:
+        return Unfit(reason=str(obstacle))
     except Rejected as error:
         return Unfit(reason=f"the checker rejects what was found ({error})")
     if isinstance(found, WrongWord):

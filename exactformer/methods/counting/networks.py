@@ -3,6 +3,7 @@ under causal heads also their running sums. The variables hold the state before 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from math import lcm
 from typing import TypeAlias
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.certificates.language import TRUE, Formula, Term, is_integer
+from exactformer.certificates.values import value
 from exactformer.claims.languages.statement import Question
 from exactformer.methods.counting.passes import running_sums
 from exactformer.methods.counting.premises import (
@@ -34,6 +36,7 @@ from exactformer.symbolic.polynomial import ONE, ZERO, Polynomial, polynomial
 
 Row: TypeAlias = list[Quotient]
 MAX_TOKENS = 64
+MAX_TERMS, MAX_FACTORS = 200, 4
 
 
 @dataclass(frozen=True)
@@ -118,8 +121,8 @@ def _shares(
         gaps = [score - scores[-1] for score in scores]
         if not all(gap.is_constant for gap in gaps):
             raise PremiseFails(f"the softmax scores of layer {layer.name!r} depend on the counts")
-        powers = [("exp", x.numerator.term()) if x.numerator.terms else "1" for x in gaps]
-        return [count * polynomial(power) for count, power in zip(copies, powers, strict=True)]
+        powers = (constant(value(gap.numerator.term(), {}).exp()) for gap in gaps)
+        return list(map(Polynomial.__mul__, copies, powers))
     rows = list(zip(copies, scores, strict=True))
     beaten = [
         any_of(*(all_of(relation(ZERO, "<", n), score.compared("<", rival)) for n, rival in rows))
@@ -140,7 +143,7 @@ def by_sums(question: Question) -> Counting:
         (index, start), values = next(starts), [_affine(row, head.value) for row in rows]
         results = [[Quotient(ZERO)] * head.value.outputs for _ in rows]
         for j in head.output.reads:
-            steps = [value[j] for value in values]
+            steps = [row[j] for row in values]
             before, named = _running_sum(counting, steps, start[j], (index, j, layer.name))
             for result, step in zip(results, named, strict=True):
                 result[j] = Quotient(before + step).over(size)
@@ -158,8 +161,8 @@ def _running_sum(
 ) -> tuple[Polynomial, list[Polynomial]]:
     """The sum over the earlier rows, and what each token adds. It may need a new variable."""
     pairs = zip(counting.readings, values, strict=True)
-    steps = [reading.definitions.without_denominator(value) for reading, value in pairs]
-    if all(value.is_constant for value in values):
+    steps = [reading.definitions.without_denominator(x) for reading, x in pairs]
+    if all(x.is_constant for x in values):
         terms = map(Polynomial.__mul__, map(polynomial, counting.counts), steps)
         return sum(terms, constant(start)), steps
     denominator = lcm(*(int(content(step).q) for step in steps))
@@ -203,6 +206,7 @@ def _forward(
     rows = [[Quotient(constant(x)) for x in embedding.vector(token)] for token in tokens]
     for layer in question.model.layers:
         if isinstance(layer, Attention):
+            _require_small(layer, rows)
             updates = [[_affine(x, h.output) for x in attend(layer, h, rows)] for h in layer.heads]
         else:
             assert isinstance(layer, FeedForward)
@@ -210,6 +214,13 @@ def _forward(
         terms = zip(*updates, *([rows] if layer.residual else []), strict=True)
         rows = [[sum(x, Quotient(ZERO)) for x in zip(*parts, strict=True)] for parts in terms]
     return [_affine(row, question.readout.logits) for row in rows]
+
+
+def _require_small(layer: Attention, rows: Sequence[Row]) -> None:
+    """Each layer of attention multiplies the polynomials together."""
+    for x in chain(*rows):
+        if len(x.numerator.terms) > MAX_TERMS or x.factors.total() > MAX_FACTORS:
+            raise PremiseFails(f"the rows that layer {layer.name!r} reads have too large formulas")
 
 
 def _feed_forward(layer: FeedForward, row: Row, definitions: Definitions) -> Row:

@@ -20,7 +20,7 @@ from exactformer.methods.counting.premises import PremiseFails
 from exactformer.model.activations import Activation, Piecewise, identity_of
 from exactformer.reals.real import Real
 from exactformer.symbolic.arithmetic import as_term
-from exactformer.symbolic.polynomial import ONE, ZERO, Polynomial, polynomial
+from exactformer.symbolic.polynomial import ONE, ZERO, Monomial, Polynomial, polynomial
 
 
 def constant(x: Real | int) -> Polynomial:
@@ -38,9 +38,22 @@ def content(p: Polynomial) -> fmpq:
 
 def relation(left: Polynomial, sign: str, right: Polynomial) -> Formula:
     """Without fractions, so that the checker sees integers. A constant one is decided."""
-    difference = right - left
+    difference = _without_common_constants(right - left)
     formula = (sign, "0", difference.scaled(1 / content(difference)).term())
     return formula if names(formula) else TRUE if truth(formula, {}) else FALSE
+
+
+def _without_common_constants(p: Polynomial) -> Polynomial:
+    """A positive factor such as e changes no sign, and would make a linear fact a product."""
+    for atom in next(iter(p.terms), ()):
+        is_common = not names(atom.term) and all(atom in monomial for monomial in p.terms)
+        if is_common and truth(("<", "0", atom.term), {}):
+            p = Polynomial({_less_one(m, m.index(atom)): c for m, c in p.terms.items()})
+    return p
+
+
+def _less_one(monomial: Monomial, place: int) -> Monomial:
+    return monomial[:place] + monomial[place + 1 :]
 
 
 def all_of(*parts: Formula) -> Formula:

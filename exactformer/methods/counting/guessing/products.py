@@ -1,6 +1,6 @@
 """What the linear search needs to be told of irrational constants, and of products."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import combinations, combinations_with_replacement, product
 from math import comb
 from typing import Any
@@ -26,7 +26,8 @@ class Products:
     """The linear search takes each monomial for an unknown. Where its solution breaks the product
     of two facts, this adds that product. Those that bring in no further unknown come first."""
 
-    def __init__(self, formula: Formula) -> None:
+    def __init__(self, formula: Formula, spend: Callable[[int], None]) -> None:
+        """`spend` is told by how many entries the simplex's tableau may grow."""
         sides = (side for node in nodes(formula) if node[0] in RELATIONS for side in node[1:])
         self._monomials = {
             divisor
@@ -36,7 +37,7 @@ class Products:
         }
         self._degree = max(map(len, self._monomials), default=0)
         self._products: dict[tuple[Node, Node | Monomial], Polynomial | None] = {}
-        self._is_widened, self._left = False, MAX_PRODUCTS
+        self._is_widened, self._left, self._spend = False, MAX_PRODUCTS, spend
 
     def constants(self) -> Iterator[tuple[Step, Formula]]:
         """Steps that put each irrational constant between two rationals, and what they show."""
@@ -53,6 +54,7 @@ class Products:
             if node not in knowledge.known:
                 step = lemma(node.formula, [restated(SUPPOSED, "contrary"), proof])
                 found[node] = Derivation(node, step, premises)
+        self._spend(len(found) * len(self._monomials))
         self._left -= len(found)
         if self._left < 0:
             raise Undecided("the proof search cannot settle the products of the counts")

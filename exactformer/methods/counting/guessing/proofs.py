@@ -22,6 +22,8 @@ from exactformer.symbolic.polynomial import polynomial
 
 OBLIGATIONS_PER_BRANCH = 2
 """So many are tried in all, for each branch that one of them may take."""
+ENTRIES_PER_BRANCH = 40
+"""Likewise for the entries that products add to the simplex, which is where it grows slow."""
 POWERS_TRIED = range(3, 22)
 """Of 2, as bounds on the length, if the search gives up without one."""
 
@@ -62,6 +64,7 @@ class Weakening:
         """The budget that ran out, if one did."""
         self._induction, self._guess, self._limit = induction, guess, limit
         self._interrupt = interrupt
+        self._entries_left = ENTRIES_PER_BRANCH * current_budget().branches
         self._searched: dict[Sequent, list[Step] | Knowledge | None] = {}
         self._earliest: dict[Hashable, Failure | None] = {}
 
@@ -157,18 +160,24 @@ class Weakening:
         if sequent not in self._searched:
             self._interrupt()
             try:
-                self._searched[sequent] = _proof_or_solution(sequent, current_budget().branches)
+                self._searched[sequent] = _proof_or_solution(sequent, self._spend)
             except Undecided as question:
                 self._searched[sequent], self.obstacle = None, str(question)
         return self._searched[sequent]
 
+    def _spend(self, entries: int) -> None:
+        self._interrupt()
+        self._entries_left -= entries
+        if entries and self._entries_left < 0:
+            raise Undecided("the products of the counts are too many; raise --max-branches")
 
-def _proof_or_solution(sequent: Sequent, limit: int) -> list[Step] | Knowledge:
+
+def _proof_or_solution(sequent: Sequent, spend: Callable[[int], None]) -> list[Step] | Knowledge:
     facts = {"run": sequent.run, "contrary": negate(sequent.shows)}
-    products, steps = Products(("and", *facts.values())), []
+    products, steps = Products(("and", *facts.values()), spend), []
     for index, (step, formula) in enumerate(products.constants()):
         steps.append({"name": f"constant{index}", **step})
         facts[f"constant{index}"] = formula
-    search = CaseSearch(facts, Allowance(limit), products)
+    search = CaseSearch(facts, Allowance(current_budget().branches), products)
     proof = search.refute()
     return search.knowledge if proof is None else [*steps, *proof]

@@ -10,6 +10,7 @@ from itertools import accumulate, groupby, islice
 from flint import fmpq
 
 from exactformer.arithmetic.rigorous import EXACT
+from exactformer.budget import current_budget
 from exactformer.claims.languages.statement import Question
 from exactformer.claims.languages.words import Word
 from exactformer.engine.run import Run
@@ -22,6 +23,7 @@ from exactformer.methods.counting.guessing.words import (
     like,
     nearly_balanced,
     of_three_runs,
+    with_shorter_runs,
 )
 from exactformer.methods.counting.induction import Induction
 from exactformer.methods.counting.machines import Control
@@ -33,9 +35,9 @@ from exactformer.verdicts.words import is_wrong
 Labels = Callable[[int, int], Token | Real]
 """The answer on one of some words, up to a length."""
 TOKENS_AT_ONCE = 2_000
-TOKENS_TRIED = 25_000
+INPUTS_PER_TOKEN = 80
 LONG_WORDS_TRIED = 8
-"""Each family of words is given so many tokens, and so many words of the first open length."""
+"""Each family of words is given a share of --max-inputs, and so many of the first open length."""
 
 
 class Trials(ABC):
@@ -63,10 +65,17 @@ class Trials(ABC):
         for family in (like(hints, size), nearly_balanced(size), of_three_runs(first, size)):
             if longest >= first and (word := self._wrong_start(family, first, longest)):
                 found, longest = word, len(word) - 1
-        return found
+        return found and self._shrunk(found, first)
+
+    def _shrunk(self, word: Word, first: int) -> Word:
+        letter_of = {token: letter for letter, token in enumerate(self.question.alphabet)}
+        for power in reversed(range((len(word) - first).bit_length())):
+            runs = [(letter_of[token], count) for token, count in word.runs]
+            word = self._wrong_start(with_shorter_runs(runs, 1 << power), first, len(word)) or word
+        return word
 
     def _wrong_start(self, words: Iterable[Letters], first: int, longest: int) -> Word | None:
-        left = TOKENS_TRIED + LONG_WORDS_TRIED * first
+        left = current_budget().inputs // INPUTS_PER_TOKEN + LONG_WORDS_TRIED * first
         for length, alike in groupby((word[:longest] for word in words), len):
             while batch := list(islice(alike, max(1, TOKENS_AT_ONCE // length))):
                 self._interrupt()

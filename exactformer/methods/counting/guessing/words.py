@@ -1,13 +1,22 @@
 """Words to try, as tuples of indices into the alphabet."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, combinations_with_replacement, count, islice, permutations, product
+from itertools import (
+    chain,
+    combinations,
+    combinations_with_replacement,
+    count,
+    islice,
+    permutations,
+    product,
+)
 
 from exactformer.methods.counting.guessing.proofs import Failure
 
 Letters = tuple[int, ...]
 MAX_ORDERS = 24
 NEAR_THE_ENDS = 4
+MAX_RUNS_SHORTENED = 4
 LONGEST_GUESSED_RUN = 512
 
 
@@ -53,6 +62,14 @@ def nearly_balanced(size: int) -> Iterator[Letters]:
         n = 1 << power
         for (x, y), z, more in product(permutations(range(size), 2), range(size), (0, 1)):
             yield _spelled([(x, n), (y, n + more), (z, 3 - more)])
+
+
+def with_shorter_runs(runs: Sequence[tuple[int, int]], less: int) -> Iterator[Letters]:
+    """Some of the runs each lose so many tokens. As many as can, first."""
+    long = [index for index, (_, n) in enumerate(runs) if n > less][:MAX_RUNS_SHORTENED]
+    for size in range(len(long), 0, -1):
+        for chosen in combinations(long, size):
+            yield _spelled((x, n - less * (index in chosen)) for index, (x, n) in enumerate(runs))
 
 
 def _spelled(runs: Iterable[tuple[int, int]]) -> Letters:
