@@ -6,10 +6,14 @@ import exactformer as xf
 from exactformer.proofs.languages import counting_networks, parity, proof, regular
 from tests.proofs.outcomes import assert_as_expected
 
-OWN = [claim for claim in proof if not claim._function.__module__.endswith(".counting")]
+dyck, blocks, majority = (
+    counting_networks.dyck,
+    counting_networks.blocks,
+    counting_networks.majority,
+)
 
 
-@pytest.mark.parametrize("claim", OWN, ids=lambda claim: claim.name)
+@pytest.mark.parametrize("claim", list(proof), ids=lambda claim: claim.name)
 def test_each_claim_and_twin(claim):
     assert_as_expected(claim, refuted={"seen-an-a"})
 
@@ -37,9 +41,15 @@ def with_model(name, net, **options):
         ("brackets-of-depth-two", regular.shallow_brackets(False), "exact", "( )", True),
         ("parity-with-scratchpad", regular.scratchpad("causal"), "exact", "1 O 0", False),
         ("seen-an-a", regular.share_of_a(), "exact", "a b^31", True),
-        ("majority", counting_networks.majority(), "e5m2", "0^4 1^4", True),
-        ("majority", counting_networks.majority(), "e4m3", "0^6 1^6", True),
-        ("majority", counting_networks.majority(), "e4m3,divide-last", "0^8 1^8", True),
+        ("majority", majority(), "e5m2", "0^4 1^4", True),
+        ("majority", majority(), "e4m3", "0^6 1^6", True),
+        ("majority", majority(), "e4m3,divide-last", "0^8 1^8", True),
+        ("majority", majority(zero=Fraction(-135, 136)), "exact", "0^68 1^68", True),
+        ("majority", majority(attraction=Fraction(1, 1000)), "exact", "0^250 1^250", False),
+        ("majority", majority(slack=Fraction(1, 20001)), "exact", "0^5000 1^5000", False),
+        ("dyck", dyck("step", Fraction(1, 137)), "exact", "(^68 )^69 (", False),
+        ("dyck", dyck("step", slack=Fraction(1, 10001)), "exact", "(^5001 )^5000", False),
+        ("anbncn", blocks("abc", watched=1), "exact", "a c b", False),
     ],
 )
 def test_the_shortest_wrong_word(name, net, arithmetic, word, is_tie):
@@ -61,6 +71,11 @@ def test_the_shortest_wrong_word(name, net, arithmetic, word, is_tie):
 def test_other_sizes_and_formats_are_proved(name, parameters, arithmetic):
     result = xf.check(proof[name], parameters, arithmetic=arithmetic)
     assert (result.verdict, result.method, result.assumes) == ("proved", "automata", ())
+
+
+def test_a_sum_of_fractions_against_a_tolerance_gives_a_word_that_may_not_be_shortest():
+    found = with_model("dyck", dyck(slack=Fraction(1, 10001))).counterexample
+    assert (repr(found.variables[0]["word"]), found.shortest) == ("(^50 )^51 (", False)
 
 
 def test_a_rounded_bias_is_refused_since_its_fold_would_prove_a_false_claim():
