@@ -1,12 +1,14 @@
 import json
 import sys
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from textwrap import dedent
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+import exactformer as xf
 from exactformer.cli.main import status_of
 
 # Seeded and quick. For a longer search: pytest --hypothesis-profile thorough
@@ -74,3 +76,18 @@ def write(tmp_path):
         (tmp_path / name).write_text(text, encoding="utf-8")
 
     return write_file
+
+
+@pytest.fixture(scope="session")
+def imported():
+    """Gives a module of tests/modules.py and its import, which takes seconds and is done once."""
+    pytest.importorskip("torch")
+    from tests import modules
+
+    @cache
+    def pair(style):
+        module = modules.seeded(getattr(modules, style))
+        sizes = {"vocabulary": modules.VOCABULARY, "max_length": modules.LONGEST}
+        return module, xf.from_torch(module, **sizes)
+
+    return pair

@@ -156,6 +156,32 @@ class ByLength(Parts):
         return self.unembed(torch.sigmoid(x.flip(1)) if n == 3 else F.elu(x.cumsum(1) / n))
 
 
+class OneLayerGPT(GPT):
+    def __init__(self):
+        super().__init__(layers=1)
+
+
+class SoftmaxByHand(Parts):
+    """Three heads that each spell softmax in another way."""
+
+    def forward(self, tokens):
+        x = self.embed(tokens)
+        scores, values = self.q(x[:, -1:]) @ self.k(x).mT, self.v(x)
+        shifted, plain = (scores - scores.amax(-1, keepdim=True)).exp(), (scores / 2).exp()
+        first = shifted / shifted.sum(-1, keepdim=True) @ values
+        second = plain @ values / (1 + plain.sum(-1, keepdim=True))
+        third = ((-scores).softmax(-1).mT * values).sum(1, keepdim=True)
+        return self.unembed(first + self.o(second).tanh() * third).log_softmax(-1)
+
+
+class Pooled(Parts):
+    """No softmax: a mean, and the first row read directly."""
+
+    def forward(self, tokens):
+        x = self.embed(tokens)
+        return self.unembed(F.relu(self.o(x).mean(1) - x[:, 0]) / (2 + self.q(x[:, -1]).sin()))
+
+
 STYLES = [GPT, Rotary, ComplexRotary, ByHand, FiniteMask, Encoder, Integers, ByLength]
 
 

@@ -17,6 +17,7 @@ from exactformer.claims.languages.statement import EveryLength
 from exactformer.claims.statements import Distinct, ForAll, Lookup, Statement, WithMargins
 from exactformer.claims.theorems import Theorem
 from exactformer.errors import InputError, Undecided
+from exactformer.methods.bounds.method import BOUNDS
 from exactformer.methods.climbing import SEARCH
 from exactformer.methods.counting.finite import FINITE_COUNTS
 from exactformer.methods.enumeration.exhaustive import ENUMERATION
@@ -69,14 +70,16 @@ def _theorem_models(instance: Any) -> Sequence[Model]:
 
 
 _FINITE = Kind(
-    methods=[SAMPLING, FINITE_COUNTS, SEARCH, REDUCTION, ENUMERATION],
+    methods=[SAMPLING, FINITE_COUNTS, SEARCH, REDUCTION, ENUMERATION, BOUNDS],
     store=places.stored_cases,
     restore=places.cases_in,
     has_precision=True,
 )
 KINDS: dict[type[Statement], Kind] = {
     **dict.fromkeys([ForAll, WithMargins, Distinct, Lookup], _FINITE),
-    Generates: replace(_FINITE, methods=[SAMPLING, SEARCH, ENUMERATION], confirm=wrong_generation),
+    Generates: replace(
+        _FINITE, methods=[SAMPLING, BOUNDS, ENUMERATION, SEARCH], confirm=wrong_generation
+    ),
     Box: Kind(
         methods=[SUBDIVISION], restore=places.point_in_box, covers="the whole box, in {cells}"
     ),

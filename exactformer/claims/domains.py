@@ -5,7 +5,7 @@ import random
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
@@ -36,6 +36,10 @@ class Domain:
     """Whether it is known that no element holds anything that could be changed."""
     listed: tuple[Any, ...] = ()
     """The user's own objects, of which the elements that are not frozen are made."""
+    entries: Sequence["Domain"] = ()
+    """If its elements are all the tuples with an entry from each of these."""
+    variables: Mapping[Any, "Domain"] = field(default_factory=dict, compare=False)
+    """The same for dicts. In both, the digits are those of each part in turn."""
 
     @cached_property
     def size(self) -> int:
@@ -129,13 +133,16 @@ def product(parts: Sequence[Domain], combine: Callable[[list[Any]], Any]) -> Dom
     frozen = combine is tuple and all(part.frozen for part in parts)
     listed = {id(items): items for part in parts for items in part.listed}
     radices = tuple(radix for part in parts for radix in part.radices)
-    return Domain(radices, element, frozen, tuple(listed.values()))
+    return Domain(
+        radices, element, frozen, tuple(listed.values()), tuple(parts) if combine is tuple else ()
+    )
 
 
 def assignments(domains: Mapping[Any, Any]) -> Domain:
     """Every dict that gives each key an element of its domain."""
     parts = [as_domain(values) for values in domains.values()]
-    return product(parts, lambda values: dict(zip(domains, values, strict=True)))
+    whole = product(parts, lambda values: dict(zip(domains, values, strict=True)))
+    return replace(whole, variables=dict(zip(domains, parts, strict=True)))
 
 
 def cases(variables: Mapping[str, Any]) -> Domain:

@@ -30,14 +30,14 @@ class Transducer:
         state, tokens = self.start, []
         for column in columns_of(variables):
             state, token = self.stepped(state, column)
-            tokens.append(token)
+            tokens += [] if token is None else [token]
         return tokens + self.finished(state)
 
-    def stepped(self, state: Hashable, column: Mapping[str, Any]) -> tuple[Hashable, Token]:
+    def stepped(self, state: Hashable, column: Mapping[str, Any]) -> tuple[Hashable, Token | None]:
         result = self.step(state, **column)
         if not isinstance(result, tuple | list) or len(result) != 2:
             raise InputError(f"step must give the next state and one token, not {brief(result)}")
-        return _hashable(result[0]), as_token(result[1])
+        return _hashable(result[0]), None if result[1] is None else as_token(result[1])
 
     def finished(self, state: Hashable) -> list[Token]:
         return tokens_from("finish", self.finish(state)) if self.finish else []
@@ -49,7 +49,8 @@ def transducer(
     """Expected tokens in a form that the checker can reason about, for `generates(writes=…)`.
 
     `step(state, **elements)` gets the k-th element of each variable, from the first to the last,
-    and gives the next state and one token. `finish(state)` gives a list of further tokens.
+    and gives the next state and one token, or None for no token. `finish(state)` gives a list
+    of further tokens.
     """
     if not callable(step):
         raise InputError(f"step must be a function, not {brief(step)}")

@@ -83,7 +83,11 @@ Stop = Annotated[str | None, _option("--stop", "TOKEN", "With --steps: end after
 
 Method = Annotated[
     str,
-    _option("--method", "NAME", "auto, enumeration, reduction, counts, search, automata or sums."),
+    _option(
+        "--method",
+        "NAME",
+        "auto, enumeration, reduction, counts, bounds, search, automata or sums.",
+    ),
 ]
 Sample = Annotated[int | None, _option("--sample", "N", "Try N random inputs, not all.")]
 Seed = Annotated[int, _option("--seed", "N", "The seed of a sample, a search and the cross-check.")]

@@ -104,9 +104,8 @@ def forward_on(
     if model.graph is None:
         return forward_in(algebra, model, state, only_row, plain=plain, forgetful=forgetful)
     GRAPH.require(model, "cannot be run")
-    tokens = np.array([int(x.fraction()) for (x,) in batch.vectors], np.intp)[batch.contents]
     step = apply_graph(
-        algebra, model.graph, tokens, only_row, plain=plain, with_heads=not forgetful
+        algebra, model.graph, batch.token_ids(), only_row, plain=plain, with_heads=not forgetful
     )
     steps = [Step(np.arange(batch.length), state, np.zeros(len(batch), dtype=bool)), step]
     return traced(model, algebra.arithmetic, batch.length, steps, step.state, step.undecided)

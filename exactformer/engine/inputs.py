@@ -84,6 +84,10 @@ class Batch:
         positions = self.positions if len(self.positions) == 1 else self.positions[indices]
         return Batch(self.vectors, self.contents[indices], self.offsets, positions)
 
+    def token_ids(self) -> Indices:
+        """Of a graph, whose rows come in as their tokens."""
+        return np.array([int(x.fraction()) for (x,) in self.vectors], np.intp)[self.contents]
+
     def state(self, algebra: Algebra) -> Array:
         vectors, which = self.vectors, self.contents
         if len(vectors) > which.size:  # A small part of a batch must not pay for all of it.

@@ -15,6 +15,7 @@ from exactformer.arithmetic.base import Arithmetic
 from exactformer.budget import current_budget
 from exactformer.claims.conditions import Condition
 from exactformer.claims.domains import Digits
+from exactformer.claims.generation import Generates
 from exactformer.claims.instance import Instance
 from exactformer.engine.batches import estimate, estimated_lead
 from exactformer.engine.decoding import Decoding
@@ -22,12 +23,12 @@ from exactformer.engine.run import NoAnswer, Run
 from exactformer.errors import Undecided
 from exactformer.methods.enumeration.search import suspects_at
 from exactformer.reals.real import Real
-from exactformer.verdicts.evidence import Evidence, Inconclusive, Unfit
+from exactformer.verdicts.evidence import Evidence, Unfit
 from exactformer.verdicts.judges import Judge
 from exactformer.verdicts.plan import Method, Plan
 
 T = TypeVar("T")
-SHARE = 10
+SHARES = {"search": 10, "auto": 50}
 """Of the budget of inputs, one in so many is tried."""
 MAX_NEIGHBOURS = 512
 MAX_CHANGES = 16
@@ -118,16 +119,19 @@ def _leads(readers: Sequence[Run | Decoding]) -> Iterator[float]:
 
 
 def _attempt(instance: Instance, arithmetic: Arithmetic, plan: Plan) -> Evidence:
-    if plan.method == "auto" or instance.statement.role != "holds":
+    is_wanted = plan.method == "search" or isinstance(instance.statement, Generates)
+    if not is_wanted or instance.statement.role != "holds":
         return Unfit()
     climb = Climb(instance, arithmetic, plan)
-    limit = min(max(1, current_budget().inputs // SHARE), 8 * instance.statement.domain.size)
+    limit = min(
+        max(1, current_budget().inputs // SHARES[plan.method]), 8 * instance.statement.domain.size
+    )
     if digits := climb.failure(limit):
         return replace(suspects_at(instance, [digits]), count=climb.tried)
     margin = f", and the least margin was about {climb.least:.3g}" if climb.least < inf else ""
-    return Inconclusive(
-        reason=f"the search found no failure in {climb.tried:,} tries{margin}; "
-        "raise --max-inputs, or try another --seed"
+    return Unfit(
+        reason=f"the search found no failure in {climb.tried:,} tries{margin}",
+        advice="raise --max-inputs, or try another --seed",
     )
 
 

@@ -27,6 +27,8 @@ def number(value: Any) -> str:
 
 def count(amount: int, noun: str) -> str:
     digits = f"{amount:,}" if amount < 10**15 else number(amount)
+    if 10**15 <= amount < 10**1000 and str(amount).rstrip("0") == "1":
+        digits = f"10^{len(str(amount)) - 1}"
     return f"{digits} {noun}{'' if amount == 1 else 's'}"
 
 

@@ -59,7 +59,8 @@ def settle(
     if not unfit:
         raise InputError(f"the method {plan.method} does not apply to this kind of statement")
     name, reason = explain(unfit)
-    return _outcome("undecided", name, unfit[-1][1], reason=reason)
+    last = replace(unfit[-1][1], count=max(each.count for _, each in unfit))
+    return _outcome("undecided", name, last, reason=reason)
 
 
 def _weighed(

@@ -94,7 +94,7 @@ def identity_of(sweep: Sweep) -> Identity:
     if constants := constants_read_by(statement.input, statement.observe):
         identity["a constant that the claim reads"] = digest_of_values(constants)
     held = data_held_by([*statement.functions, *statement.domain.listed])
-    return identity | {OBJECTS: digest_of_values(held)}
+    return identity | {OBJECTS: digest_of_values(held), **sweep.identity}
 
 
 def _diagonal(domain: Domain) -> Iterator[Any]:
@@ -150,6 +150,7 @@ class Job:
     """Names this one run, so that a worker knows when it has the sweep at hand."""
     origin: Origin
     settings: Settings
+    kind: type[Sweep]
     arithmetic: str
     budget: Budget
     count: int
@@ -175,7 +176,7 @@ class Job:
             _forget_modules(set(filter(is_users, files_behind(self.origin.scripts))))
             claim = self.origin.find()
             instance = instantiate(claim, self.settings)
-            sweep = Sweep(instance, arithmetic_named(self.arithmetic), self.count, self.seed)
+            sweep = self.kind(instance, arithmetic_named(self.arithmetic), self.count, self.seed)
             identity = sent_identity(code_digest(claim.id, self.origin.scripts), identity_of(sweep))
         except (Exception, SystemExit) as error:
             raise InputError(f"a worker could not build it again: {error}") from None

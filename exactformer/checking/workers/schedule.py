@@ -134,6 +134,7 @@ class Spread:
                 token=uuid.uuid4().hex,
                 origin=self._origins[claim],
                 settings=settings,
+                kind=type(sweep),
                 arithmetic=sweep.arithmetic.name,
                 budget=current_budget(),
                 count=sweep.count,
@@ -146,7 +147,7 @@ class Spread:
             yield from self._fresh(sweep, 0, job)
             return
         place = [list(self._origins).index(claim), settings, sweep.count, sweep.seed]
-        name, start = digest_of_values(place)[:32], 0
+        name, start = sweep.name + digest_of_values(place)[:32], 0
         folder, listed = self._origins[claim].scripts[0].parent, dict[str, str | None]()
         records = partial(self._checkpoint.records, name, identity(), [rebuilding.OBJECTS])
         for record in records():

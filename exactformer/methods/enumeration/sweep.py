@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
-from typing import Literal
+from typing import ClassVar, Literal
 
 from exactformer.arithmetic.base import Arithmetic
 from exactformer.claims.domains import Digits
@@ -51,6 +51,13 @@ class Sweep:
     count: int
     seed: int | None = None
     """Of the sample. If there is none, the cases are the domain's first `count`."""
+    name: ClassVar[str] = ""
+    """Of a kind of sweep that numbers something else than cases."""
+
+    @property
+    def identity(self) -> Mapping[str, str]:
+        """Digests of whatever else its tallies depend on."""
+        return {}
 
     def tally(self, shard: range, interrupt: Interrupt) -> Tally:
         with recording() as taken, gathering() as doubts:

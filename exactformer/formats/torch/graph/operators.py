@@ -110,7 +110,8 @@ class Rules:
     def addmm(self, bias: Any, x: Any, y: Any, beta: Any = 1, alpha: Any = 1) -> Value:
         if beta == alpha == 1:
             return self.mm(x, y, bias)
-        return self.mm(x, y) * alpha + self._real(bias) * beta
+        total: Value = self.mm(x, y) * alpha + self._real(bias) * beta
+        return total
 
     # Functions of one entry
 
