@@ -15,12 +15,16 @@ class Undecided(Exception):
     """A budget ran out. The message says which, and how to raise it."""
 
 
+class Unbounded(Undecided):
+    """Some kernel may meet an infinity or a NaN, which even a masked or zero weight spreads."""
+
+
 @contextmanager
 def located(place: str) -> Iterator[None]:
-    """Put `place` in front of any input error that is raised inside."""
+    """Put `place` in front of any error that is raised inside, and is about a place."""
     try:
         yield
-    except InputError as error:
+    except (InputError, Unbounded) as error:
         error.args = (f"{place}: {error}",)
         raise
 

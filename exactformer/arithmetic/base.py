@@ -60,6 +60,11 @@ class Arithmetic(ABC):
         """Whether the identities of real numbers may be used."""
         return self.encloses and self.models == "reals"
 
+    @property
+    def evaluations(self) -> Sequence["Arithmetic"]:
+        """Those in which a failure can be shown. For a set of roundings, some of its members."""
+        return [self]
+
     @abstractmethod
     def array(self, numbers: Sequence[Real]) -> Array:
         """Convert exact numbers, rounding each at most once."""

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from exactformer.bits.options import Options
 from exactformer.bits.results import Precision
-from exactformer.bits.study import Options, Study
+from exactformer.bits.study import Study
 from exactformer.budget import Budget, spending
 from exactformer.checking.check import plan_for
 from exactformer.checking.kinds import kind_of
@@ -28,7 +29,8 @@ def precision(
     **options: Any,
 ) -> Precision:
     """How many bits the claim needs, and which formats it survives. The options are those of the
-    command: accumulator, divide_last, margin, max_width, method, sample, seed and budget."""
+    command: accumulator, inner, divide_last, scale_first, saturate, rounded_angles, margin,
+    max_width, method, sample, seed and budget."""
     if not isinstance(claim, Claim):
         raise InputError(f"precision takes one claim, such as proof['name'], not {brief(claim)}")
     resources = Resources(jobs=jobs, scheduler=scheduler)

@@ -48,6 +48,10 @@ class Precision(Displayed):
     """False if some exact output is no binary fraction, so that no width is bit-exact."""
     exponents: Exponents | None = None
     formats: Mapping[str, Result] = field(default_factory=dict)
+    any_order: Mapping[str, Result] = field(default_factory=dict)
+    """For each format, the result for all kernels."""
+    any_order_floats: Widths | None = None
+    has_accumulator: bool = False
     magnitudes: Sequence[Magnitudes] = ()
     inputs_surveyed: int = 0
     brief: bool = False
@@ -61,6 +65,10 @@ class Precision(Displayed):
     @property
     def least_fixed_bits(self) -> int | None:
         return self.fixed.least if self.fixed else None
+
+    @property
+    def least_any_order_bits(self) -> int | None:
+        return self.any_order_floats.least if self.any_order_floats else None
 
     @property
     def about_every_length(self) -> bool:

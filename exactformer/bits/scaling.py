@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
+from itertools import takewhile
 
 from exactformer.arithmetic.rounded.formats import NAMED_FORMATS
 from exactformer.bits.results import Precision
@@ -25,6 +27,18 @@ class Series:
         return {
             name: next((x for x in self.reports if _fails(x, name)), None) for name in NAMED_FORMATS
         }
+
+    @property
+    def safe_until(self) -> dict[str, Precision | None]:
+        """The last of the sizes, from the first on, at which each format holds in any order."""
+        return {
+            name: [None, *takewhile(partial(_is_safe, name), self.reports)][-1]
+            for name in NAMED_FORMATS
+        }
+
+
+def _is_safe(name: str, report: Precision) -> bool:
+    return name in report.any_order and bool(report.any_order[name].holds)
 
 
 def _fails(report: Precision, name: str) -> bool:

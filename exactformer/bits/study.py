@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from itertools import count
 from math import floor
 
-from exactformer.arithmetic.base import Arithmetic
-from exactformer.arithmetic.catalogue import MAX_WIDTH, rounded_with_options
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.arithmetic.rounded.formats import NAMED_FORMATS, Format, bounded
+from exactformer.bits.kernels import KernelStudy
+from exactformer.bits.options import LEAST_FIXED_BITS, LEAST_FLOAT_BITS, Options
 from exactformer.bits.results import Exponents, Precision
 from exactformer.bits.search import SURELY_NOT_ROUNDING, Search, Widths
 from exactformer.bits.survey import Survey, survey
-from exactformer.budget import Budget, current_budget
+from exactformer.budget import current_budget
 from exactformer.checking.check import result_of
 from exactformer.checking.kinds import decide, fails_exactly, kind_of
 from exactformer.checking.result import Result
@@ -27,7 +27,6 @@ from exactformer.reals.real import value_of
 from exactformer.verdicts.outcome import Outcome, Verdict
 from exactformer.verdicts.plan import Plan
 
-LEAST_FLOAT_BITS, LEAST_FIXED_BITS = 2, 1
 SCAN_TO = 64
 """A small claim is checked at every width up to this and past the length of its numbers, or else up
 to where nothing is rounded."""
@@ -40,27 +39,6 @@ FALSE_OVER_THE_REALS = "the claim is false in exact arithmetic: the fault is in 
 MAX_EXPONENT = 1 << 22
 SWEEP_SHARE = 50
 """In a long sweep, one check may compute this fraction of the budget of inputs, in rows."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    accumulator: str | None = None
-    divide_last: bool = False
-    margin: int = 4
-    max_width: int = 1024
-    method: str = "auto"
-    sample: int | None = None
-    seed: int = 0
-    budget: Budget | None = None
-
-    def __post_init__(self) -> None:
-        if self.margin < 0 or not LEAST_FLOAT_BITS <= self.max_width <= MAX_WIDTH:
-            raise InputError(
-                f"the margin must be at least 0, and the largest width 2 to {MAX_WIDTH}"
-            )
-
-    def arithmetic(self, format: Format) -> Arithmetic:
-        return rounded_with_options(format, self.accumulator, self.divide_last)
 
 
 class _TooLarge(Undecided):
@@ -91,7 +69,8 @@ class Study:
             title=claim.title,
             expected=expectation(claim, self.settings),
             parameters=self.settings,
-            rounding_model=self._rounding_model(),
+            rounding_model=self.options.description,
+            has_accumulator=self.options.accumulator is not None,
             brief=self.briefly,
             bound_formula=formula,
             bound=None if formula is None else value_of(formula, self.settings),
@@ -104,18 +83,25 @@ class Study:
             if not kind_of(self.instance).has_precision:
                 raise InputError("it has infinitely many inputs, and so no least width; use check")
             if isinstance(self.instance.statement, EveryLength):
-                return self._for_every_length(report, explained)
+                return self._in_any_order(self._for_every_length(report, explained), None)
             work = self._work()
             report = replace(report, formats=self._formats(explained))
             if fails_exactly(self.instance, report.formats["float64"]):
                 raise _FalseOverTheReals
             if work * (SWEEP_SHARE if self.briefly else 1) <= SCAN_WORK:
                 report = replace(report, exact_verdict=self._exact_verdict())
-            return self._measured(report, work, earlier)
+            return self._in_any_order(self._measured(report, work, earlier), earlier)
         except Undecided as question:
             return replace(report, reason=str(question), too_large=isinstance(question, _TooLarge))
         except _FalseOverTheReals:
             return replace(report, exact_verdict="refuted", reason=FALSE_OVER_THE_REALS)
+
+    def _in_any_order(self, report: Precision, earlier: Precision | None) -> Precision:
+        plan = replace(self.plan, refutes=not self.briefly)
+        study = KernelStudy(self.claim, self.settings, self.instance, self.options, plan)
+        guess = (earlier and earlier.least_any_order_bits) or report.least_float_bits
+        results, widths = study.results(report.formats), study.widths(guess)
+        return replace(report, any_order=results, any_order_floats=widths)
 
     def _for_every_length(self, report: Precision, explained: set[str]) -> Precision:
         """A format that stalls a sum can be right where the reals are wrong, so all are tried."""
@@ -214,8 +200,7 @@ class Study:
         return search.widths(guess or 1, self.options.margin, scan_to, lossless)
 
     def _lossless(self, kind: "_Kind", seen: Survey) -> int | None:
-        # The options bring operations of their own, which the exact run does not have.
-        if seen.lossless is None or self.options.accumulator or self.options.divide_last:
+        if seen.lossless is None or self.options.changes_the_steps:
             return None
         return max(kind.lowest, getattr(seen.lossless, kind.bits))
 
@@ -238,16 +223,6 @@ class Study:
         bottom = edge(lambda size: (-size, top), both, 0) or 0
         # A field of k bits has the exponents from 2 − 2^(k−1) to 2^(k−1) − 1.
         return Exponents(bits, -bottom, top, 1 + max(top, bottom + 1).bit_length())
-
-    def _rounding_model(self) -> str:
-        self.options.arithmetic(NAMED_FORMATS["e5m2"])  # An unknown accumulator is refused here.
-        wide = self.options.accumulator
-        sums = f"{wide}, or in the format itself if that is wider" if wide else "the format itself"
-        return (
-            "Every operation is rounded to nearest, ties to even, with no fused multiply-add; dot "
-            f"products accumulate from first index to last in {sums}; softmax divides "
-            f"{'after' if self.options.divide_last else 'before'} the weighted sum."
-        )
 
 
 def _past_the_scan(floats: Widths, seen: Survey) -> Iterator[str]:

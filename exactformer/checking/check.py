@@ -25,10 +25,12 @@ from exactformer.claims.proof import (
     settings_of,
 )
 from exactformer.claims.slips.equalities import python_equalities
-from exactformer.diagnosis.departure import Comparison, compare_with_exact
+from exactformer.diagnosis.departure import compare_with_exact
+from exactformer.diagnosis.findings import Comparison
 from exactformer.doubts import gathering
 from exactformer.errors import OUT_OF_MEMORY, InputError, Undecided, brief, located, unknown
 from exactformer.fast_paths import CROSS_CHECKS
+from exactformer.verdicts.generation import WrongGeneration
 from exactformer.verdicts.outcome import Outcome
 from exactformer.verdicts.plan import Plan, Progress
 
@@ -126,13 +128,14 @@ def result_of(
     fault: Fault | None = None
     comparison = None
     if instance and kind and explain and models and not arithmetic.encloses_reals:
-        if instance.models and kind.is_compared(outcome):
-            comparison = _departure(instance, arithmetic, outcome, seconds)
+        single = arithmetic_named(outcome.fails_in) if outcome.fails_in else arithmetic
+        if instance.models and kind.is_compared(outcome) and single.models != "roundings":
+            comparison = _departure(instance, single, outcome, seconds)
         if (designed := fails_exactly(instance, outcome)) is not None:
             fault = "design" if designed else "rounding"
     stated = statement.values if statement else {}
     # Formulas alone are never rounded, and a result must not say that they were.
-    used = EXACT if instance and not models and arithmetic.models == "rounding" else arithmetic
+    used = EXACT if instance and not models and arithmetic.rounding_model else arithmetic
     return Result(
         **vars(replace(outcome, values={**stated, **outcome.values})),
         id=claim.id,
@@ -177,8 +180,11 @@ def _departure(
     """Compare with the exact run: on the counterexample, or else on the domain's first inputs."""
     if outcome.holds is None:
         return None
+    row, readout = instance.only_row, instance.models[0].readout
     if outcome.counterexample:
         inputs = outcome.counterexample.failing_inputs
+        if readout and isinstance(outcome.counterexample, WrongGeneration):
+            row = readout.at  # The labels of the other rows were not written.
     else:
         affordable = instance.batch_size(EXACT) // 8
         if instance.is_costly:
@@ -188,6 +194,6 @@ def _departure(
         inputs = instance.inputs(instance.first_cases(min(MAX_INPUTS_COMPARED, affordable or 1)))
     deadline = time.monotonic() + LEAST_SECONDS + seconds / 4
     try:
-        return compare_with_exact(instance.models, inputs, arithmetic, instance.only_row, deadline)
+        return compare_with_exact(instance.models, inputs, arithmetic, row, deadline)
     except (Undecided, MemoryError):
         return None

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any, Literal
 
 from exactformer.claims.proof import Expectation
-from exactformer.diagnosis.departure import Comparison
+from exactformer.diagnosis.findings import Comparison
 from exactformer.displayed import Displayed
 from exactformer.verdicts.outcome import Outcome
 

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 from exactformer import __version__
 from exactformer.arithmetic.catalogue import arithmetic_named
+from exactformer.bits.options import Options
 from exactformer.bits.precision import is_about_precision, sweep
 from exactformer.bits.results import Precision
 from exactformer.bits.scaling import series_of
-from exactformer.bits.study import Options
 from exactformer.checking.check import checked, plan_for
 from exactformer.checking.result import Result
 from exactformer.checking.workers.rebuilding import Origin

@@ -50,6 +50,12 @@ Tolerance = Annotated[
 ]
 Accumulator = Annotated[str | None, _option("--accumulator", "FORMAT", "A wider format for sums.")]
 DivideLast = Annotated[bool, _option("--divide-last", None, "Divide softmax after the sum.")]
+Inner = Annotated[
+    str | None, _option("--inner", "FORMAT", "A wider format within norms, activations and heads.")
+]
+ScaleFirst = Annotated[bool, _option("--scale-first", None, "Scale the query before q·k.")]
+Saturate = Annotated[bool, _option("--saturate", None, "An overflow gives the largest number.")]
+RoundedAngles = Annotated[bool, _option("--rounded-angles", None, "Round rotary angles.")]
 
 Json = Annotated[bool, _option("--json", None, "Print JSON, with every number in full.")]
 Verbose = Annotated[bool, _option("--verbose -v", None, "Show everything in full.")]

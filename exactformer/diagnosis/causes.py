@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from exactformer.arithmetic.base import Value
 from exactformer.diagnosis.watched import Mishap
+from exactformer.engine.run import Tie
 from exactformer.reals.real import Real, surely_differ
 
 Cause = Literal["tie", "absorbed", "overflow", "underflow", "collision", "rounding"]
@@ -68,3 +69,10 @@ def rivals(wanted: Sequence[Any], taken: Sequence[Any], every: Sequence[Any]) ->
     first = (dropped or wanted)[0]
     others = [x for x in (*intruders, *taken, *every) if x != first]
     return first, others[0] if others else first
+
+
+def candidates(decoded: Any) -> list[Any]:
+    """The labels that a readout has left in the running."""
+    if isinstance(decoded, float):
+        return []
+    return list(decoded.labels) if isinstance(decoded, Tie) else [decoded]

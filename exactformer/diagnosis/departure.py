@@ -1,8 +1,8 @@
 """Where a run in floats first parts from the exact run, and why."""
 
 import time
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, groupby
 from math import inf
@@ -13,13 +13,25 @@ import numpy as np
 from exactformer.arithmetic.base import Arithmetic, Array, Value
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.diagnosis.attention_map import AttentionMap, attention_map
-from exactformer.diagnosis.causes import CAUSE_OF, Both, Cause, cause_of_ranking, rivals, same
-from exactformer.diagnosis.watched import Watched
+from exactformer.diagnosis.causes import (
+    CAUSE_OF,
+    Both,
+    Cause,
+    candidates,
+    cause_of_ranking,
+    rivals,
+    same,
+)
+from exactformer.diagnosis.collisions import in_head
+from exactformer.diagnosis.findings import Collision, Comparison, Departure
+from exactformer.diagnosis.graphs import GraphPair
+from exactformer.diagnosis.watched import Watched, watchable
+from exactformer.engine.attention import HeadTrace
 from exactformer.engine.fast.balls import ball_bits, ball_forward
 from exactformer.engine.fast.cost import is_costly
 from exactformer.engine.forward import Trace, forward
 from exactformer.engine.inputs import Input, embed
-from exactformer.engine.run import Run, Tie
+from exactformer.engine.run import Run
 from exactformer.model.layers import HARDMAXES, Attention
 from exactformer.model.model import Model
 from exactformer.model.patterns import rows_read
@@ -27,45 +39,7 @@ from exactformer.model.programs import lowered
 from exactformer.reals.real import Real, key
 
 MAX_SCORES = 1 << 16
-
-
-@dataclass(frozen=True, kw_only=True)
-class Departure:
-    input: Input
-    layer: str
-    """A layer's name, or "input" or "readout"."""
-    head: int | None = None
-    row: int
-    column: int | None = None
-    exact: Any
-    found: Any
-    """A value, the rows attended or a label: in the exact run, and in the other."""
-    cause: Cause
-    rivals: tuple[Any, Any] | None = None
-    """For a decision, two rows or labels that the runs rank differently."""
-    exact_scores: Sequence[Value] | None = None
-    found_scores: Sequence[Value] | None = None
-    attention: AttentionMap | None = field(default=None, repr=False)
-
-
-@dataclass(frozen=True)
-class Collision:
-    """Two different embedded rows, or position vectors, that round to one vector."""
-
-    of: str
-    rows: tuple[int, int]
-    exact: tuple[Sequence[Value], Sequence[Value]]
-    found: Sequence[Value]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Comparison:
-    inputs_compared: int
-    value: Departure | None
-    """The first state entry or logit that is not finite, or else the first that is not exact."""
-    decision: Departure | None
-    """The first hardmax that attends to other rows, or else the first label that differs."""
-    collision: Collision | None
+MAX_SOFT_ROWS = 512
 
 
 def compare_with_exact(
@@ -76,7 +50,7 @@ def compare_with_exact(
     deadline: float = inf,
 ) -> Comparison | None:
     """On as many of the inputs as there is time for. None if even one is too large."""
-    pairs: list[_Pair] = []
+    pairs: list[_Pair | GraphPair] = []
     compared = 0
     for _, alike in groupby(inputs, len):
         group = list(alike)
@@ -89,19 +63,24 @@ def compare_with_exact(
             pairs, compared = [*pairs, *chain(*found)], compared + min(map(len, found))
     if not pairs:
         return None
-    pairs.sort(key=lambda pair: models.index(pair.exact.model))
+    pairs.sort(key=lambda pair: models.index(pair.model))
     values = chain(*(pair.values(finite) for finite in (False, True) for pair in pairs))
+    decision = next(chain(*(pair.decisions() for pair in pairs)), None)
+    built = [pair for pair in pairs[:2] if isinstance(pair, _Pair)]
     return Comparison(
         inputs_compared=compared,
         value=next(values, None),
-        decision=next(chain(*(pair.decisions() for pair in pairs)), None),
-        collision=_collision(pairs[:2], arithmetic),
+        decision=decision,
+        collision=(decision and decision.collision)
+        or (_collision(built, arithmetic) if built else None),
     )
 
 
 def _pairs(
     model: Model, inputs: list[Input], arithmetic: Arithmetic, only_row: int | None
-) -> list["_Pair"]:
+) -> Sequence["_Pair | GraphPair"]:
+    if model.graph:
+        return [GraphPair(model, each, arithmetic, only_row) for each in inputs]
     batch = embed(model, inputs)
     if only_row is None and _scores(model, batch.length, None) > MAX_SCORES:
         only_row = model.readout.at if model.readout else -1
@@ -140,17 +119,21 @@ class _Pair:
     arithmetic: Arithmetic
     only_row: int | None
 
+    @property
+    def model(self) -> Model:
+        return self.exact.model
+
     @cached_property
     def watched(self) -> Trace:
         """The other run again, on this input alone, with each number marked."""
-        model = self.exact.model
+        model = self.model
         batch = embed(model, [self.input])
-        return self.arithmetic.quickly(
+        return watchable(self.arithmetic).quickly(
             lambda inner: forward(model, batch, Watched(inner), only_row=self.only_row, plain=True)
         )
 
     def values(self, finite: bool) -> Iterator[Departure]:
-        names = ["input", *(layer.name for layer in self.exact.model.layers), "readout"]
+        names = ["input", *(layer.name for layer in self.model.layers), "readout"]
         last = len(self.exact.steps) - 1
         stages = zip(names, _arrays(self.exact), _arrays(self.found), strict=False)
         for depth, (name, exact_array, found_array) in enumerate(stages):
@@ -173,22 +156,34 @@ class _Pair:
                     )
 
     def decisions(self) -> Iterator[Departure]:
-        for depth, layer in enumerate(self.exact.model.layers, 1):
-            for head, scoring in enumerate(layer.scorings if isinstance(layer, Attention) else ()):
-                if isinstance(layer, Attention) and scoring in HARDMAXES:
-                    yield from sorted(self._choices(layer, depth, head), key=lambda x: x.row)
+        for depth, layer in enumerate(self.model.layers, 1):
+            if isinstance(layer, Attention):
+                for head in range(len(layer.heads)):
+                    yield from sorted(self._choices(layer, depth, head), key=lambda x: x.row or 0)
         yield from self._labels()
 
     def _choices(self, layer: Attention, depth: int, head: int) -> Iterator[Departure]:
-        """In each block, the first row that attends otherwise."""
-        blocks = (trace.steps[depth].heads[head].blocks for trace in (self.exact, self.found))
-        for number, (exact, found) in enumerate(zip(*blocks, strict=True)):
+        """In each block, the first row that attends otherwise. Unless the head is a hardmax, that
+        counts only if a collision is to blame."""
+        attend = lowered(layer).heads[head]
+        is_hard = attend.scoring in HARDMAXES
+        if not (is_hard or attend.score_bias or (attend.rotary and self.arithmetic.rounds_angles)):
+            return
+        traces = [trace.steps[depth].heads[head] for trace in (self.exact, self.found)]
+        for number, (exact, found) in enumerate(zip(*(x.blocks for x in traces), strict=True)):
             wanted, taken = exact.attended[self.index], found.attended[self.index]
-            for place in np.flatnonzero((wanted != taken).any(axis=-1))[:1].tolist():
+            differs = (wanted != taken).any(axis=-1) & ~exact.ranking.unknown[self.index]
+            for place in np.flatnonzero(differs)[: 1 if is_hard else MAX_SOFT_ROWS].tolist():
                 row, reads = int(exact.rows[place]), exact.reads[place % len(exact.reads)]
                 choices = [reads[choice[place]].tolist() for choice in (wanted, taken)]
                 pair = rivals(*choices, reads.tolist())  # type: ignore[call-arg]
+                extent = self.exact.length, traces[0].readable
+                collision = in_head(self.arithmetic, attend, row, pair[0], choices[1], *extent)
+                if not (is_hard or collision):
+                    continue
                 scores, cause = self._explain(layer, depth, head, (number, place), row, pair)
+                if cause in ("overflow", "underflow"):
+                    collision = None
                 yield Departure(
                     input=self.input,
                     layer=layer.name,
@@ -196,12 +191,14 @@ class _Pair:
                     row=row,
                     exact=choices[0],
                     found=choices[1],
-                    cause=cause,
+                    cause="collision" if collision else cause,
+                    collision=collision,
                     rivals=pair,
                     exact_scores=scores.exact,
                     found_scores=scores.found,
                     attention=self._map(depth, head, row, pair),
                 )
+                break
 
     def _explain(
         self,
@@ -212,37 +209,38 @@ class _Pair:
         row: int,
         pair: Sequence[int],
     ) -> tuple[Both, Cause]:
-        exact, watched = (trace.steps[depth].heads[number] for trace in (self.exact, self.watched))
-        block, place = exact.blocks[at[0]], at[1]
+        def head(trace: Trace) -> HeadTrace:
+            return trace.steps[depth].heads[number]
+
+        block, place = head(self.exact).blocks[at[0]], at[1]
         columns = np.searchsorted(block.reads[place % len(block.reads)], pair)
-        scores = self._both(block.scores, watched.blocks[at[0]].scores, (place, columns))
+        scores = self._both(lambda x: head(x).blocks[at[0]].scores, (place, columns))
         asker = int(np.searchsorted(self.exact.steps[depth].rows, row))
-        embedded = self.exact.steps[0].state, self.watched.steps[0].state
-        width = self.exact.model.width
+        width = self.model.width
         normed = layer.norm.columns_of(width) if layer.norm else ()
         read = [i for i in sorted({*layer.heads[number].key.reads, *normed}) if i < width]
-        query = self._both(exact.queries, watched.queries, asker)
+        query = self._both(lambda x: head(x).queries, asker)
         if min(pair) < 0 or layer.heads[number].key_projection:  # No row of the input has this key.
             return scores, cause_of_ranking(scores, query)
         return scores, cause_of_ranking(
             scores,
             query,
-            [self._both(exact.keys, watched.keys, j) for j in pair],
-            [self._both(*embedded, (j, read)) for j in pair],
+            [self._both(lambda x: head(x).keys, j) for j in pair],
+            [self._both(lambda x: x.steps[0].state, (j, read)) for j in pair],
         )
 
     def _labels(self) -> Iterator[Departure]:
-        readout, steps = self.exact.model.readout, self.exact.steps
+        readout, steps = self.model.readout, self.exact.steps
         labels = readout.labels if readout else None
         for place, row in enumerate(steps[-1].rows.tolist() if labels else ()):
-            if row < self.exact.model.first_input_row and not self._answers_at(row):
+            if row < self.model.first_input_row and not self._answers_at(row):
                 continue
             exact, found = (Run(x, self.index)._decoded(row) for x in (self.exact, self.found))
             if labels and exact != found:
-                wanted, taken = (_candidates(x) for x in (exact, found))
+                wanted, taken = (candidates(x) for x in (exact, found))
                 pair = rivals(wanted, taken, labels)
                 columns = [labels.index(label) for label in pair]
-                logits = self._both(self.exact.logits, self.watched.logits, (place, columns))
+                logits = self._both(lambda x: x.logits, (place, columns))
                 yield Departure(
                     input=self.input,
                     layer="readout",
@@ -257,16 +255,15 @@ class _Pair:
                 )
 
     def _answers_at(self, row: int) -> bool:
-        readout = self.exact.model.readout
+        readout = self.model.readout
         return readout is not None and readout.at % len(self.exact.steps[0].rows) == row
 
-    def _both(self, exact: Any, watched: Any, at: Any) -> Both:
-        marked: Array = watched[0][at]
-        return Both(
-            tuple(map(self.exact.arithmetic.value, exact[self.index][at])),
-            tuple(map(self.watched.arithmetic.value, marked)),
-            marked["mishap"].max(initial=0),
+    def _both(self, part: Callable[[Trace], Any], at: Any) -> Both:
+        exact, found = (
+            tuple(map(x.arithmetic.value, part(x)[self.index][at]))
+            for x in (self.exact, self.found)
         )
+        return Both(exact, found, part(self.watched)[0][at]["mishap"].max(initial=0))
 
     def _map(self, depth: int, head: int, row: int, around: Sequence[int]) -> AttentionMap | None:
         return attention_map(self.exact, self.found, self.index, depth, head, row, around)
@@ -275,12 +272,6 @@ class _Pair:
 def _arrays(trace: Trace) -> list[Array]:
     """Each state, and then the logits if there are any."""
     return [step.state for step in trace.steps] + ([] if trace.logits is None else [trace.logits])
-
-
-def _candidates(decoded: Any) -> list[Any]:
-    if isinstance(decoded, float):
-        return []
-    return list(decoded.labels) if isinstance(decoded, Tie) else [decoded]
 
 
 def _collision(pairs: Sequence[_Pair], arithmetic: Arithmetic) -> Collision | None:

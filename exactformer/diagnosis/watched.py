@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from exactformer.arithmetic.base import EQUAL, Arithmetic, Array, Mask, Orders, Value
+from exactformer.arithmetic.pytorch import TorchFloats
 from exactformer.reals.real import ZERO, Real, try_sign
 
 
@@ -20,42 +21,59 @@ class Mishap(IntEnum):
     OVERFLOW = 3
 
 
+def watchable(arithmetic: Arithmetic) -> Arithmetic:
+    """PyTorch's kernels cannot be watched, so the nearest rounding model stands in for them."""
+    return arithmetic.imitation if isinstance(arithmetic, TorchFloats) else arithmetic
+
+
 class Watched(Arithmetic):
     """Its elements are records, with the fields "element" and "mishap"."""
 
-    def __init__(self, inner: Arithmetic) -> None:
-        self.name, self.models, self.encloses = inner.name, inner.models, inner.encloses
-        self.divides_last = inner.divides_last
-        self._inner, self._zero = inner, inner.array([ZERO])
+    def __init__(self, numbers: Arithmetic) -> None:
+        self.name, self.models, self.encloses = numbers.name, numbers.models, numbers.encloses
+        self.divides_last, self.scales_first = numbers.divides_last, numbers.scales_first
+        self.rounds_angles = numbers.rounds_angles
+        self._numbers, self._zero = numbers, numbers.array([ZERO])
 
     def array(self, numbers: Sequence[Real]) -> Array:
-        x = self._inner.array(numbers)
+        x = self._numbers.array(numbers)
         nonzero = np.array([try_sign(number) != 0 for number in numbers], dtype=bool)
         return self._marked(x, [], underflow=nonzero)
 
     def value(self, element: Any) -> Value:
-        return self._inner.value(element["element"])
+        return self._numbers.value(element["element"])
 
     def _apply(self, operation: str, *arrays: Array) -> Array:
         marking = self._sum if operation in ("add", "subtract") else self._scaling
-        return marking(getattr(self._inner, operation), *arrays)
+        return marking(getattr(self._numbers, operation), *arrays)
 
     def relu(self, x: Array) -> Array:
-        return self._marked(self._inner.relu(self._bare(x)), [x])
+        return self._marked(self._numbers.relu(self._bare(x)), [x])
 
     def compare(self, x: Array, y: Array) -> Orders:
-        return self._inner.compare(self._bare(x), self._bare(y))
+        return self._numbers.compare(self._bare(x), self._bare(y))
 
     @cached_property
     def accumulator(self) -> Arithmetic:
-        wide = self._inner.accumulator
-        return self if wide is self._inner else Watched(wide)
+        wide = self._numbers.accumulator
+        return self if wide is self._numbers else Watched(wide)
 
     def widen(self, x: Array) -> Array:
-        return self._scaling(self._inner.widen, x)
+        return self._scaling(self._numbers.widen, x)
 
     def narrow(self, x: Array) -> Array:
-        return self._scaling(self._inner.narrow, x)
+        return self._scaling(self._numbers.narrow, x)
+
+    @cached_property
+    def inner(self) -> Arithmetic:
+        wide = self._numbers.inner
+        return self if wide is self._numbers else Watched(wide)
+
+    def to_inner(self, x: Array) -> Array:
+        return x if self.inner is self else self._scaling(self._numbers.to_inner, x)
+
+    def from_inner(self, x: Array) -> Array:
+        return x if self.inner is self else self._scaling(self._numbers.from_inner, x)
 
     def _sum(self, operation: Callable[[Array, Array], Array], x: Array, y: Array) -> Array:
         a, b = self._bare(x), self._bare(y)
@@ -79,7 +97,10 @@ class Watched(Arithmetic):
         underflow: Mask | bool = False,
     ) -> Array:
         vanished = self._equal(result, self._zero)
-        finite = self._equal(self._inner.subtract(result, result), self._zero)
+        finite = self._equal(self._numbers.subtract(result, result), self._zero)
+        if (ceiling := self._numbers.saturates_at) is not None:
+            for limit in self._numbers.array([ceiling, -ceiling])[:, None]:
+                finite &= ~self._equal(result, limit).reshape(result.shape)
         marks = np.where(underflow & vanished, Mishap.UNDERFLOW, absorbed * Mishap.ABSORBED)
         explained = np.zeros(result.shape, dtype=bool)
         for x in operands:
@@ -96,5 +117,5 @@ class Watched(Arithmetic):
         return x["element"]
 
     def _equal(self, x: Array, y: Array) -> Mask:
-        equal: Mask = self._inner.compare(x, y) == EQUAL
+        equal: Mask = self._numbers.compare(x, y) == EQUAL
         return equal

@@ -8,6 +8,7 @@ from functools import cache, partial
 import numpy as np
 
 from exactformer.arithmetic.base import UNKNOWN, Array, Indices, Mask, Orders
+from exactformer.engine.kernels.base import Edges, Kernels
 from exactformer.engine.linear import Algebra, require_room
 from exactformer.engine.rowwise import activate, capped, feature_map, rotate
 from exactformer.engine.sequence import on_edges, project
@@ -43,6 +44,8 @@ BY_SIGN = Understood(
     Window="before after",
 )
 """A head of size 1 whose choice depends only on its query's sign and the order of its keys."""
+BY_ENTRY = {"kernel": "identity", "sigmoid": "sigmoid", "relu": "relu"}
+"""The scorings under which a weight is a function of its own score."""
 
 
 @dataclass(frozen=True)
@@ -111,50 +114,70 @@ def attend(
     readable = range(-prefix, keys.shape[1] - prefix)
     results = algebra.zeros(len(keys), len(rows), values.shape[-1])
     undecided = np.zeros(len(keys), dtype=bool)
-    blocks = []
+    blocks, parts, inner = [], [], algebra.inner
     signed = None if prefix else _signed(algebra, head, scale, queries)
     for places, reads in _neighbourhoods(head.pattern, rows.tolist(), readable):
-        edges = rows[places], reads, length, readable
-        bias = on_edges(algebra, "score_bias", head.score_bias, *edges)
-        factors = on_edges(algebra, "multiplier", head.multiplier, *edges)
-        if signed:
-            slopes, signs = (each[:, places] for each in signed)
-            scores = algebra.read(keys, reads)[..., 0]
-            ranked = cache(partial(rank_by_sign, algebra, signs, scores))
-            scores = np.broadcast_to(scores, ranked().best.shape)
+        where = rows[places], reads, length, readable
+        bias = on_edges(inner, "score_bias", head.score_bias, *where)
+        factors = on_edges(inner, "multiplier", head.multiplier, *where)
+        vectors = asking[:, places, None], algebra.read(offered, reads), algebra.read(values, reads)
+        edges, slopes = Edges(head, scale, places, reads, *vectors, bias, factors), None
+        if isinstance(algebra, Kernels):
+            scores, weights, result = algebra.attended(edges)
+            ranked = cache(partial(rank, inner.arithmetic, scores))
+            parts.append(edges)
         else:
-            query, slopes = asking[:, places, None], None
-            scores = algebra.scores(query, algebra.read(offered, reads), scale)
-            scores = scores if head.softcap is None else capped(algebra, scores, head.softcap)
-            scores = scores if bias is None else algebra.arithmetic.add(scores, bias)
-            ranked = cache(partial(rank, algebra.arithmetic, scores))
-        if not algebra.arithmetic.puts_off_comparing:
-            ranked()
-        candidates = np.broadcast_to(algebra.read(values, reads), (*scores.shape, values.shape[-1]))
-        match head.scoring:
-            case "average-hardmax" | "leftmost-hardmax" | "rightmost-hardmax":
-                attended = break_ties(ranked().best, head.scoring)
-                weights, result = hardmax(algebra, attended, candidates, factors)
-                undecided |= ranked().unknown.any(axis=-1)
-            case "softmax":
-                weights, result = softmax(algebra, scores, ranked(), candidates, factors)
-            case "sparsemax":
-                weights, unsure = sparsemax(algebra, scores, ranked())
-                weights, result = weighted(algebra, weights, candidates, factors)
-                undecided |= unsure.any(axis=-1)
-            case "normalised-kernel":
-                weights, result = divided_last(algebra, scores, candidates, factors)
-            case _:
-                function = {"kernel": "identity", "sigmoid": "sigmoid", "relu": "relu"}[
-                    head.scoring
-                ]
-                weights = multiplied(algebra, activate(algebra, function, scores)[0], factors)
-                result = algebra.mix(weights, candidates)
-        if not algebra.arithmetic.encloses_reals and ranked().nan.any():
-            result = np.where(ranked().nan[..., None], ranked().top, result)
+            if signed:
+                slopes, signs = (each[:, places] for each in signed)
+                ranked = cache(partial(rank_by_sign, algebra, signs, edges.keys[..., 0]))
+                scores = np.broadcast_to(edges.keys[..., 0], ranked().best.shape)
+            else:
+                scores = scores_of(algebra, edges)
+                ranked = cache(partial(rank, inner.arithmetic, scores))
+            if not algebra.arithmetic.puts_off_comparing:
+                ranked()
+            weights, result, unsure = weighted_sums(algebra, edges, scores, ranked)
+            undecided |= unsure
         results[:, places] = result
         blocks.append(Block(rows[places], reads, scores, slopes, ranked, head.scoring, weights))
+    if isinstance(algebra, Kernels) and parts:
+        results = algebra.unmasked(parts, asking, offered, values, results)
     return HeadTrace(queries, keys, values, readable, blocks, results, undecided)
+
+
+def scores_of(algebra: Algebra, edges: Edges) -> Array:
+    inner, cap = algebra.inner, edges.head.softcap
+    scores = algebra.head_scores(edges.queries, edges.keys, edges.scale)
+    scores = scores if cap is None else capped(inner, scores, cap)
+    return scores if edges.bias is None else inner.arithmetic.add(scores, edges.bias)
+
+
+def weighted_sums(
+    algebra: Algebra, edges: Edges, scores: Array, ranked: Callable[[], Ranking]
+) -> tuple[Array | None, Array, Mask | bool]:
+    """The weights, the sums, and the inputs on which a hardmax or sparsemax is undecided."""
+    inner, scoring, factors = algebra.inner, edges.head.scoring, edges.factors
+    values = algebra.arithmetic.to_inner(edges.values)
+    values = np.broadcast_to(values, (*scores.shape, values.shape[-1]))
+    undecided: Mask | bool = False
+    match scoring:
+        case "average-hardmax" | "leftmost-hardmax" | "rightmost-hardmax":
+            weights, result = hardmax(inner, break_ties(ranked().best, scoring), values, factors)
+            undecided = np.asarray(ranked().unknown.any(axis=-1))
+        case "softmax":
+            weights, result = softmax(inner, scores, ranked(), values, factors)
+        case "sparsemax":
+            weights, unsure = sparsemax(inner, scores, ranked())
+            weights, result = weighted(inner, weights, values, factors)
+            undecided = np.asarray(unsure.any(axis=-1))
+        case "normalised-kernel":
+            weights, result = divided_last(inner, scores, values, factors)
+        case _:
+            weights = multiplied(inner, activate(inner, BY_ENTRY[scoring], scores)[0], factors)
+            result = inner.mix(weights, values)
+    if not algebra.arithmetic.encloses_reals and ranked().nan.any():
+        result = np.where(ranked().nan[..., None], ranked().top, result)
+    return weights, algebra.arithmetic.from_inner(result), undecided
 
 
 def _signed(

@@ -5,11 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
+from exactformer.arithmetic.any_order.elementwise import AnyOrder
 from exactformer.arithmetic.base import Arithmetic, Array, Mask
+from exactformer.arithmetic.pytorch import TorchFloats
 from exactformer.arithmetic.scalar import ScalarArithmetic
 from exactformer.engine.family import apply_family
 from exactformer.engine.graph.evaluation import apply_graph
 from exactformer.engine.inputs import Batch
+from exactformer.engine.kernels.any_order import AnyOrderAlgebra
+from exactformer.engine.kernels.pytorch import TorchAlgebra
 from exactformer.engine.layers import Step, apply_layer
 from exactformer.engine.linear import Algebra
 from exactformer.engine.weighting import Ranking, rank
@@ -87,7 +91,9 @@ def forward(
 
 
 def algebra_for(arithmetic: Arithmetic) -> Algebra:
-    return Algebra(arithmetic)
+    if isinstance(arithmetic, AnyOrder):
+        return AnyOrderAlgebra(arithmetic)
+    return TorchAlgebra(arithmetic) if isinstance(arithmetic, TorchFloats) else Algebra(arithmetic)
 
 
 def forward_on(

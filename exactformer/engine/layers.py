@@ -1,6 +1,6 @@
 """One layer's program on a batch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import assert_never
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from exactformer.arithmetic.base import Array, Indices, Mask
 from exactformer.engine.attention import HeadTrace, attend
+from exactformer.engine.kernels.base import Kernels
 from exactformer.engine.linear import Algebra
 from exactformer.engine.rowwise import activate, normalise
 from exactformer.engine.sequence import with_prefix
@@ -98,6 +99,8 @@ class RowFunctions:
             case Multiply(x, y):
                 return arithmetic.multiply(self(x), self(y))
             case Add(x, y, columns):
+                if isinstance(algebra, Kernels):
+                    return self._as_one_sum(algebra, function)
                 if columns is None:
                     return arithmetic.add(self(x), self(y))
                 total = self(x).copy("K")
@@ -111,3 +114,23 @@ class RowFunctions:
                 assert_never(function)
         self._undecided |= unsure
         return result
+
+    def _as_one_sum(self, algebra: Kernels, function: Add) -> Array:
+        """A kernel joins the heads, and may start from the residual."""
+        terms = list(_terms(function))
+        parts = [(self(x.x), x.map) for x in terms if isinstance(x, Linear)]
+        rows = [self(x) for x in terms if not isinstance(x, Linear)]
+        if not rows:
+            return algebra.summed(parts, None)
+        (row,) = rows
+        total, columns = row.copy("K"), function.columns or slice(None)
+        total[..., columns] = algebra.summed(parts, row[..., columns])
+        return total
+
+
+def _terms(function: RowFunction) -> Iterator[RowFunction]:
+    if isinstance(function, Add):
+        yield from _terms(function.x)
+        yield from _terms(function.y)
+    else:
+        yield function

@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 import numpy as np
 
 from exactformer.arithmetic.base import EQUAL, GREATER, UNKNOWN, UNORDERED, Array, Indices, Mask
+from exactformer.engine.kernels.base import Kernels
 from exactformer.engine.linear import Algebra
 from exactformer.errors import InputError, unknown
 from exactformer.model.activations import Activation, Piecewise
@@ -23,12 +24,17 @@ _GELU_TANH_CONSTANTS = (_HALF, ONE, Real("sqrt(2/pi)"), Real("0.044715"))
 
 def activate(algebra: Algebra, activation: Activation, x: Array) -> tuple[Array, Mask]:
     """The units' outputs, and the inputs on which an argument could not be compared with a knot."""
+    arithmetic, undecided = algebra.arithmetic, np.zeros(len(x), dtype=bool)
+    if isinstance(algebra, Kernels):
+        return algebra.activated(activation, x), undecided
     if isinstance(activation, Piecewise):
-        return _piecewise(algebra, activation, x)
-    return _continuous(algebra, activation, x), np.zeros(len(x), dtype=bool)
+        x, undecided = piecewise(algebra.inner, activation, arithmetic.to_inner(x))
+    else:
+        x = _continuous(algebra.inner, activation, arithmetic.to_inner(x))
+    return arithmetic.from_inner(x), undecided
 
 
-def _piecewise(algebra: Algebra, function: Piecewise, x: Array) -> tuple[Array, Mask]:
+def piecewise(algebra: Algebra, function: Piecewise, x: Array) -> tuple[Array, Mask]:
     arithmetic = algebra.arithmetic
     piece, undecided = np.zeros(x.shape, dtype=np.intp), np.zeros(len(x), dtype=bool)
     nan = np.zeros(x.shape, dtype=bool)
@@ -92,29 +98,39 @@ def feature_map(algebra: Algebra, features: str | Matrix, x: Array) -> Array:
 
 def normalise(algebra: Algebra, norm: Norm, state: Array) -> tuple[Array, Mask]:
     """The new state, and the inputs on which a variance could not be told from 0."""
+    arithmetic, inner = algebra.arithmetic, algebra.inner.arithmetic
+    columns, after = list(norm.columns_of(state.shape[-1])), state.copy()
+    x, centres = state[..., columns], norm.kind == "layer"
+    if isinstance(algebra, Kernels):
+        gain, bias = (None if y is None else arithmetic.array(y) for y in (norm.gain, norm.bias))
+        after[..., columns] = algebra.normalised(x, centres, norm.epsilon, gain, bias)
+        return after, np.zeros(len(state), dtype=bool)
+    x, unsure = _standardised(algebra.inner, arithmetic.to_inner(x), centres, norm.epsilon)
+    if norm.gain is not None:
+        x = inner.multiply(x, arithmetic.to_inner(arithmetic.array(norm.gain)))
+    if norm.bias is not None:
+        x = inner.add(x, arithmetic.to_inner(arithmetic.array(norm.bias)))
+    after[..., columns] = arithmetic.from_inner(x)
+    return after, np.asarray(unsure.any(axis=(1, 2)))
+
+
+def _standardised(algebra: Algebra, x: Array, centres: bool, epsilon: Real) -> tuple[Array, Array]:
     arithmetic = algebra.arithmetic
-    columns = list(norm.columns_of(state.shape[-1]))
-    one, size, epsilon = arithmetic.array([ONE, Real(len(columns)), norm.epsilon])[:, None]
-    x = state[..., columns]
-    if norm.kind == "layer":
+    one, size, floor = arithmetic.array([ONE, Real(x.shape[-1]), epsilon])[:, None]
+    if centres:
         x = arithmetic.subtract(x, arithmetic.divide(algebra.total(x), size))
-    if norm.epsilon == 0 and arithmetic.encloses_reals:
+    if epsilon == 0 and arithmetic.encloses_reals:
         x = _direction(algebra, x, one)
     variance = arithmetic.divide(algebra.scores(x, x, ONE)[..., None], size)
-    if norm.epsilon == 0:  # A zero vector stays zero. One whose squares underflow is not zero.
+    if epsilon == 0:  # A zero vector stays zero. One whose squares underflow is not zero.
         variance = np.where(algebra.is_zero(x).all(axis=-1, keepdims=True), one, variance)
     else:
-        variance = arithmetic.add(variance, epsilon)
+        variance = arithmetic.add(variance, floor)
     # At epsilon 0 the norm jumps at the zero vector, so nothing is known until that is ruled out.
     unsure = (arithmetic.encloses_reals) & (arithmetic.compare(variance, algebra.zero) != GREATER)
-    x = arithmetic.divide(x, arithmetic.sqrt(np.where(unsure, one, variance)))
-    if norm.gain is not None:
-        x = arithmetic.multiply(x, arithmetic.array(norm.gain))
-    if norm.bias is not None:
-        x = arithmetic.add(x, arithmetic.array(norm.bias))
-    after = state.copy()
-    after[..., columns] = x
-    return after, unsure.any(axis=(1, 2))
+    return arithmetic.divide(x, arithmetic.sqrt(np.where(unsure, one, variance))), np.asarray(
+        unsure
+    )
 
 
 def _direction(algebra: Algebra, x: Array, one: Array) -> Array:
@@ -129,13 +145,24 @@ def _direction(algebra: Algebra, x: Array, one: Array) -> Array:
 def rotate(algebra: Algebra, head: Attend, x: Array, rows: Indices) -> Array:
     """Turn entries 2k and 2k + 1 of row i by the angle i · rotary[k]."""
     arithmetic, multiply = algebra.arithmetic, algebra.arithmetic.multiply
-    cosines, sines = zip(*(_turns(head, row) for row in rows.tolist()), strict=True)
-    c, s, size = algebra.matrix(cosines), algebra.matrix(sines), 2 * len(head.rotary)
+    c, s = turns(algebra, head, rows)
+    size = 2 * len(head.rotary)
     even, odd = slice(0, size, 2), slice(1, size, 2)
     turned = x.copy()
     turned[..., even] = arithmetic.subtract(multiply(x[..., even], c), multiply(x[..., odd], s))
     turned[..., odd] = arithmetic.add(multiply(x[..., even], s), multiply(x[..., odd], c))
     return turned
+
+
+def turns(algebra: Algebra, head: Attend, rows: Indices) -> tuple[Array, Array]:
+    """The cosine and the sine of each row's angles."""
+    arithmetic = algebra.arithmetic
+    if arithmetic.rounds_angles:
+        positions = arithmetic.array(list(map(Real, rows.tolist())))
+        angles = arithmetic.multiply(positions[:, None], arithmetic.array(head.rotary))
+        return arithmetic.cos(angles), arithmetic.sin(angles)
+    cosines, sines = zip(*(_turns(head, row) for row in rows.tolist()), strict=True)
+    return algebra.matrix(cosines), algebra.matrix(sines)
 
 
 @lru_cache(maxsize=1 << 12)

@@ -15,6 +15,7 @@ from exactformer.displayed import Displayed
 from exactformer.engine.attention import Block, HeadTrace
 from exactformer.engine.forward import Trace
 from exactformer.engine.graph.lowering import lowered
+from exactformer.engine.kernels.overlaps import overlap
 from exactformer.engine.layers import Step
 from exactformer.engine.readings import ByRow, Row, RowSet
 from exactformer.errors import InputError, Undecided, brief, unknown
@@ -136,6 +137,8 @@ class Run(Displayed):
         if ranking.nan[at]:
             return self._value(ranking.top[at][0])
         if ranking.unknown[at]:
+            if self._trace.arithmetic.models == "roundings":
+                raise TooClose(overlap(self._trace, at[0], "labels", readout.labels, logits[at]))
             raise too_close(self._trace, "the logits")
         best = [readout.labels[i] for i in np.flatnonzero(ranking.best[at])]
         if len(best) > 1 and readout.ties == "fail":
@@ -186,9 +189,10 @@ class Stage(Displayed):
 
     @property
     def _head_places(self) -> list[str]:
-        """Where in its module each head of an imported graph is."""
+        """Where in its module each head of an imported graph is. PyTorch's kernels show none."""
         graph = self._run._model.graph
-        heads = lowered(graph.programs, self._run._length).heads if graph and self._depth else ()
+        is_traced = self._depth and not self._run.arithmetic.startswith("torch:")
+        heads = lowered(graph.programs, self._run._length).heads if graph and is_traced else ()
         return [head.place for head in heads]
 
     @property
@@ -233,7 +237,7 @@ class Stage(Displayed):
         if block and block.weights is not None:
             return self._by_neighbour(reads, block.weights[at])
         taken = self.attends(row, head)
-        shares = self._run._trace.arithmetic.array([Real(Fraction(1, len(taken) or 1))])
+        shares = self._run._trace.arithmetic.inner.array([Real(Fraction(1, len(taken) or 1))])
         return {j: self._run._number(shares[0]) if j in taken else ZERO for j in reads.tolist()}
 
     def margin(self, row: int, head: int = 0) -> Real | None:
@@ -261,7 +265,10 @@ class Stage(Displayed):
         if block.ranking.nan[at]:
             raise NoAnswer(f"a score in row {row} is NaN")
         if block.ranking.unknown[at]:
-            raise too_close(self._run._trace, f"the scores of row {row}")
+            trace = self._run._trace
+            if trace.arithmetic.models == "roundings":
+                raise TooClose(overlap(trace, at[0], "rows", reads.tolist(), block.scores[at]))
+            raise too_close(trace, f"the scores of row {row}")
         return RowSet(reads[mask(block)[at]].tolist(), self._head(head).readable)
 
     def _head(self, head: int) -> HeadTrace:
@@ -288,6 +295,8 @@ def find_block(head: HeadTrace, row: int) -> tuple[Block | None, int]:
 
 def too_close(trace: Trace, what: str) -> Undecided:
     name = trace.arithmetic.name
+    if trace.arithmetic.models == "roundings":
+        return TooClose(f"the bounds on {what} overlap")
     remedy = "raise --max-bits" if name == "exact" else "give --arithmetic more bits, or exact"
     return TooClose(f"{what} are too close for {name} to rank; {remedy}")
 

@@ -65,6 +65,16 @@ class Tensor:
         return self.values.dtype.kind != "f"
 
 
+class Role(NamedTuple):
+    """A step's part in a norm, an activation or a head. It is found for a run, and never stored."""
+
+    is_inner: bool = False
+    part: str = ""
+    """"scores" or "mix", for the two matrix products of a softmax head."""
+    number: float = 0
+    """The scale of those scores, or the epsilon of a norm."""
+
+
 class Step(NamedTuple):
     operation: str
     operands: tuple[int, ...] = ()
@@ -73,6 +83,7 @@ class Step(NamedTuple):
     strides."""
     place: str = ""
     """Where in the module it comes from."""
+    role: Role = Role()
 
 
 class Type(NamedTuple):

@@ -109,6 +109,8 @@ def precision_document(report: Precision) -> dict[str, Any]:
         "least_fixed_bits": report.least_fixed_bits,
         "float_widths": _widths(report.floats),
         "fixed_widths": _widths(report.fixed),
+        "least_any_order_bits": report.least_any_order_bits,
+        "any_order_widths": _widths(report.any_order_floats),
         "bit_exact_float_bits": bit_exact[0] and bit_exact[0].least,
         "bit_exact_fixed_bits": bit_exact[1] and bit_exact[1].least,
         "exponent_range": report.exponents,
@@ -130,6 +132,7 @@ def series_document(series: Series) -> dict[str, Any]:
         "sizes": list(map(series.size, series.reports)),
         "least_float_bits": [report.least_float_bits for report in series.reports],
         "least_fixed_bits": [report.least_fixed_bits for report in series.reports],
+        "least_any_order_bits": [report.least_any_order_bits for report in series.reports],
         "first_failure": {name: report and series.size(report) for name, report in failures},
     }
 
@@ -142,7 +145,12 @@ def _widths(widths: Widths | None) -> dict[str, Any] | None:
 
 
 def _format(report: Precision, name: str) -> dict[str, Any]:
-    if (result := report.formats.get(name)) is None:
+    plain, kernels = (_result(report, x.get(name)) for x in (report.formats, report.any_order))
+    return plain | {"any_order": kernels}
+
+
+def _result(report: Precision, result: Result | None) -> dict[str, Any]:
+    if result is None:
         return {"verdict": "undecided", "reason": report.reason}
     described = {"rounding_model": result.rounding_model, "arithmetic": result.arithmetic}
     explained = {"departure": result.departure, "fault": result.fault}
@@ -153,4 +161,5 @@ def _format(report: Precision, name: str) -> dict[str, Any]:
 
 def _outcome(outcome: Outcome) -> dict[str, Any]:
     names = ("verdict", "method", "inputs_checked", "counterexample", "reason", "right_below")
-    return {name: getattr(outcome, name) for name in names}
+    only_some = {"fails_in": outcome.fails_in} if outcome.fails_in else {}
+    return {name: getattr(outcome, name) for name in names} | only_some

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from exactformer.certificates.certificate import Certificate
 from exactformer.checking.result import Result
 from exactformer.claims.conditions import SIGNS, formula_text
-from exactformer.diagnosis.departure import Comparison, Departure
+from exactformer.diagnosis.findings import Comparison, Departure
 from exactformer.reals.real import Real, try_sign
 from exactformer.report.text import assignments, at, count, show, show_tokens
 from exactformer.verdicts.generation import WrongGeneration
@@ -60,6 +60,8 @@ def findings(result: Result) -> Iterator[Line]:
     if result.counterexample:
         yield from counterexample(result.counterexample)
         yield from way_of_running(result.counterexample)
+    if result.fails_in:
+        yield "Order", f"it fails in {result.fails_in}, which is one of those covered"
     if result.values:
         yield "Values", assignments(result.values, "; ")
     if result.departure:
@@ -248,11 +250,11 @@ def collision(comparison: Comparison) -> Iterator[Line]:
 
 def departure(where: Departure) -> str:
     parts = {"head": where.head, "row": where.row, "column": where.column}
-    place = ", ".join(f"{name} {index}" for name, index in parts.items() if index is not None)
+    place = "".join(f", {name} {index}" for name, index in parts.items() if index is not None)
     rows = "" if where.head is None else "attends to "
     found, exact = show(where.found), show(where.exact)
     hidden = _hidden_difference(where.found, where.exact) if found == exact else ""
-    text = f"at {where.layer}, {place}: {rows}{found} where the exact run has {exact}{hidden}"
+    text = f"at {where.layer}{place}: {rows}{found} where the exact run has {exact}{hidden}"
     if where.rivals and where.found_scores and where.exact_scores:
         noun = "labels" if where.head is None else "rows"
         rounded, true = (
@@ -261,7 +263,8 @@ def departure(where: Departure) -> str:
         alike = len(set(map(show, where.exact_scores))) == 1
         true += _hidden_difference(*where.exact_scores) if alike else ""
         text += f"; {noun} {' and '.join(map(show, where.rivals))} score {rounded}, exactly {true}"
-    return f"{text}; cause: {CAUSES[where.cause]}"
+    cause = f"a collision of two {where.collision.of}" if where.collision else CAUSES[where.cause]
+    return f"{text}; cause: {cause}"
 
 
 def summary(results: Sequence[Result]) -> str:

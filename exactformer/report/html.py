@@ -52,7 +52,7 @@ def precision_page(claims: Sequence[Sequence[Precision]]) -> str:
                 tag("h3", widths.headline(reports[0])),
                 lines_markup(widths.findings(reports[0])),
             ]
-            body += [*_magnitudes(reports), *_failures(reports[0].formats.items())]
+            body += [*_magnitudes(reports), *_failures(widths.explained(reports[0]).items())]
         for series in series_of(reports):
             body += [tag("h3", "Bits against size"), lines_markup(widths.series_findings(series))]
             body.append(

@@ -77,9 +77,8 @@ def _precision(report: Precision) -> Iterator[str]:
     yield lines_markup(
         [*([("Claim", report.title)] if report.title else []), *widths.findings(report)]
     )
-    for name, result in report.formats.items():
-        if not result.holds:
-            yield _folded(f"{name} is {result.verdict}", [lines_markup(widths.failure(result))])
+    for name, result in widths.explained(report).items():
+        yield _folded(f"{name} is {result.verdict}", [lines_markup(widths.failure(result))])
 
 
 def _run(run: Run) -> Iterator[str]:

@@ -81,6 +81,8 @@ def precision_data(reports: Sequence[Precision]) -> Table:
         **{name: _verdict_in(name) for name in NAMED_FORMATS},
         "rounding_model": _field("rounding_model"),
         **_WARNINGS,
+        "least_any_order_bits": least("any_order_floats"),
+        **{f"{name}_any_order": _verdict_in(name, "any_order") for name in NAMED_FORMATS},
     }
     return _with_parameters(reports, columns)
 
@@ -89,8 +91,8 @@ def _field(name: str) -> Callable[[Any], Any]:
     return lambda item: getattr(item, name)
 
 
-def _verdict_in(name: str) -> Callable[[Precision], str]:
-    return lambda report: report.formats[name].verdict if report.formats else "undecided"
+def _verdict_in(name: str, results: str = "formats") -> Callable[[Precision], str]:
+    return lambda x: getattr(x, results)[name].verdict if getattr(x, results) else "undecided"
 
 
 def _qualified(result: Result) -> str:
@@ -116,13 +118,15 @@ _MARKS = {"proved": "✓✓", "verified": "✓", "sampled": "(✓)", "refuted": 
 
 def _width_cells(report: Precision) -> list[str]:
     marks = [_MARKS[_verdict_in(name)(report)] for name in NAMED_FORMATS]
-    return [*map(_short, (report.least_float_bits, report.least_fixed_bits, report.bound)), *marks]
+    widths = report.least_float_bits, report.least_fixed_bits, report.bound
+    return [*map(_short, widths), *marks, _short(report.least_any_order_bits)]
 
 
-_WIDTH_HEADER = ["Float", "Fixed", "Bound", *NAMED_FORMATS]
+_WIDTH_HEADER = ["Float", "Fixed", "Bound", *NAMED_FORMATS, "Any"]
 _LEGEND = (
     "Float and Fixed: the least significand and fraction bits from which the claim held at every "
-    "width checked. Bound: from a formula, not checked. "
+    "width checked, in one order of operations. Any: the significand bits that are enough in any "
+    "order. Bound: from a formula, not checked. "
     + ", ".join(f"{mark} {verdict}" for verdict, mark in _MARKS.items())
     + "."
 )

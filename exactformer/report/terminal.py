@@ -147,7 +147,7 @@ class Terminal:
         self.paragraphs([("Claim", first.title)] if first.title else [])
         if len(reports) == 1:
             self.paragraphs(widths.findings(first))
-            self._failures(first.formats)
+            self._failures(widths.explained(first))
         for series in series_of(reports):
             self.paragraphs(widths.series_findings(series))
             table = tables.series_table(series)

@@ -1,6 +1,6 @@
 """A precision report in words, for any medium to lay out."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 
 from exactformer.bits.results import Precision
@@ -35,11 +35,14 @@ def findings(report: Precision) -> Iterator[Line]:
     if report.parameters:
         yield "At", assignments(report.parameters)
     yield from (("Warning", sentence) for sentence in report.warnings)
+    yield from _advice(report)
     if report.reason:
         yield "Why", report.reason
     if report.floats and report.fixed:
         yield "Float", _widths(report.floats, "significand")
         yield "Fixed", _widths(report.fixed, "fraction")
+        if report.any_order_floats:
+            yield "Enough", _any_order(report.any_order_floats)
         if exponents := report.exponents:
             limits = f"{exponents.min} to {exponents.max} at {exponents.float_bits} bits"
             yield (
@@ -54,15 +57,68 @@ def findings(report: Precision) -> Iterator[Line]:
         formula = formula_text(report.bound_formula)
         yield "Bound", f"{_bound(report)}, from the formula {formula}, which is not checked here"
     if report.formats:
-        verdicts = (f"{name} {result.verdict}" for name, result in report.formats.items())
-        yield "Formats", "; ".join(verdicts)
+        yield "Formats", _verdicts(report.formats)
+        if report.any_order:
+            yield "Any order", _verdicts(report.any_order)
         yield "Rounding", report.rounding_model
+
+
+def _verdicts(results: Mapping[str, Result]) -> str:
+    return "; ".join(f"{name} {result.verdict}" for name, result in results.items())
+
+
+def _advice(report: Precision) -> Iterator[Line]:
+    """The formats, by what is known of them on real kernels."""
+    if not report.any_order:
+        return
+    safe, unsure, unsafe = (
+        [name for name, result in report.any_order.items() if result.holds is answer]
+        for answer in (True, None, False)
+    )
+    sampled = ", on the sample" if safe and report.any_order[safe[0]].verdict == "sampled" else ""
+    yield (
+        "Safe",
+        f"{', '.join(safe)}: on any kernel that meets the premises of any-order{sampled}"
+        if safe
+        else "no format is shown to be safe on every kernel",
+    )
+    if unsure:
+        may_help = safe and not report.has_accumulator and {"float16", "bfloat16"} & set(unsure)
+        hint = "; if its sums are in float32, give --accumulator float32" if may_help else ""
+        yield (
+            "Unsure",
+            f"{', '.join(unsure)}: no failure was found, but a kernel may have one{hint}",
+        )
+    if unsafe:
+        elsewhere = [
+            f"{name} (as {report.any_order[name].fails_in})" if report.formats[name].holds else name
+            for name in unsafe
+        ]
+        yield "Unsafe", ", ".join(elsewhere)
+
+
+def _any_order(widths: Widths) -> str:
+    if widths.least is not None:
+        larger = ", and every larger width" if widths.complete else ", on the sample"
+        return f"{count(widths.least, 'significand bit')} in any order{larger}"
+    because = f": {widths.reason}" if widths.reason else ""
+    return f"no width up to {max(widths.checked)} bits is shown to be, in any order{because}"
+
+
+def explained(report: Precision) -> dict[str, Result]:
+    """The results that do not hold: in one order, or else in some other."""
+    others = {x.fails_in: x for x in report.any_order.values() if x.fails_in}
+    plain = {x.arithmetic for x in report.formats.values()}
+    failing = {name: x for name, x in report.formats.items() if not x.holds}
+    return failing | {name: x for name, x in others.items() if name not in plain}
 
 
 def series_findings(series: Series) -> Iterator[Line]:
     first, last = (show(series.size(series.reports[i])) for i in (0, -1))
     sizes = f"{count(len(series.reports), 'value')} of {series.parameter} from {first} to {last}"
     yield "At", ", ".join(filter(None, [sizes, assignments(series.fixed)]))
+    if any(report.any_order for report in series.reports):
+        yield "Safe", _safe_sizes(series)
     failures = [
         f"{name} at {series.parameter} = {show(series.size(report))}"
         if report
@@ -87,6 +143,19 @@ def series_findings(series: Series) -> Iterator[Line]:
     yield "Rounding", series.reports[0].rounding_model
 
 
+def _safe_sizes(series: Series) -> str:
+    parts = []
+    for name, report in series.safe_until.items():
+        if report is series.reports[-1]:
+            parts.append(f"{name} at every size")
+        elif report:
+            parts.append(f"{name} up to {series.parameter} = {show(series.size(report))}")
+    if not parts:
+        return "no format is shown to be safe on every kernel from the first size on"
+    verdicts = {x.verdict for report in series.reports for x in report.any_order.values()}
+    return f"in any order{', on the samples' if 'sampled' in verdicts else ''}: " + "; ".join(parts)
+
+
 def failure(result: Result) -> Iterator[Line]:
     """Why a format fails: the input, and the first place where it matters."""
     if known := lengths(result):
@@ -97,8 +166,11 @@ def failure(result: Result) -> Iterator[Line]:
         shown = counterexample(result.counterexample)
         yield from (line for line in shown if line[0] != "Case")
     if comparison := result.departure:
-        if where := comparison.decision or comparison.value:
-            yield "Decides" if comparison.decision else "Departs", departure(where)
+        value, decision = comparison.value, comparison.decision
+        if value and (not decision or (value.row is None and value.cause == "overflow")):
+            yield "Departs", departure(value)
+        if decision:
+            yield "Decides", departure(decision)
         yield from collision(comparison)
     if result.fault == "design":
         yield "Fault", FAULTS[result.fault]

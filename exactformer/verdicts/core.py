@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from flint import fmpq
 
 from exactformer.arithmetic.base import Arithmetic
 from exactformer.claims.instance import Case, Instance
+from exactformer.engine.graph.variants import refusal
 from exactformer.errors import InputError, Undecided
 from exactformer.verdicts.evidence import (
     Certified,
@@ -25,6 +26,7 @@ from exactformer.verdicts.plain_pass import disagreement, plain_pass_agrees
 from exactformer.verdicts.plan import Method, Plan
 from exactformer.verdicts.repeats import require_repeatable
 
+Refutation = TypeVar("Refutation", bound=Outcome)
 Confirm = Callable[[Instance, Arithmetic, Sequence[Case]], Counterexample | None]
 """What the plain pass finds wrong with some cases, if anything. It may raise `Undecided`."""
 Explain = Callable[[Sequence[tuple[str, Unfit]]], tuple[str, str]]
@@ -39,7 +41,39 @@ def settle(
     confirm: Confirm,
     explain: Explain,
 ) -> Outcome:
-    """By the first of the methods that fits."""
+    """Where bounds on a set of roundings leave it open, one that fails refutes it."""
+    outcome = _by_first_fit(instance, arithmetic, plan, methods, confirm, explain)
+    if arithmetic.models != "roundings" or outcome.holds is not None:
+        return outcome
+    # A checkpoint must not take what one of them has passed for what the bounds have.
+    alone = replace(plan, cross_check=0, schedule=None)
+    for each in _evaluations(instance, arithmetic) if plan.refutes else ():
+        found = _by_first_fit(instance, each, alone, methods, confirm, explain)
+        if found.counterexample:
+            return failing_in(each.name, found)
+    return outcome
+
+
+def _evaluations(instance: Instance, arithmetic: Arithmetic) -> list[Arithmetic]:
+    has_graph = any(model.graph for model in instance.models)
+    return [x for x in arithmetic.evaluations if not (has_graph and refusal(x))]
+
+
+def failing_in(evaluation: str, outcome: Refutation) -> Refutation:
+    """What was shown right in that one evaluation says nothing of the others."""
+    found = outcome.counterexample
+    found = replace(found, shortest=False) if isinstance(found, WrongAnswer) else found
+    return replace(outcome, counterexample=found, fails_in=evaluation, right_below=None)
+
+
+def _by_first_fit(
+    instance: Instance,
+    arithmetic: Arithmetic,
+    plan: Plan,
+    methods: Sequence[Method],
+    confirm: Confirm,
+    explain: Explain,
+) -> Outcome:
     unfit: list[tuple[str, Unfit]] = []
     right_below = None
     for method in methods:
@@ -102,6 +136,11 @@ def proved(evidence: Certified) -> Outcome:
 def refuted(
     evidence: Suspects, method: str, instance: Instance, arithmetic: Arithmetic, confirm: Confirm
 ) -> Outcome | None:
+    if arithmetic.models == "roundings":
+        for each in _evaluations(instance, arithmetic):
+            if (outcome := refuted(evidence, method, instance, each, confirm)) is not None:
+                return failing_in(each.name, outcome)
+        return None
     if (found := confirm(instance, arithmetic, evidence.cases)) is None:
         return None
     if isinstance(found, WrongAnswer):

@@ -49,6 +49,8 @@ class Outcome:
     method: str
     inputs_checked: int
     counterexample: Counterexample | None = None
+    fails_in: str | None = None
+    """For a set of roundings, the arithmetic among them in which the counterexample fails."""
     reason: str | None = None
     """Why it is undecided."""
     right_below: int | None = None

@@ -56,15 +56,17 @@ def plain_pass_agrees(
     instance: Instance, arithmetic: Arithmetic, passed: Passed, index: int
 ) -> bool:
     """False if it cannot tell. To disagree ends the check."""
-    case = passed.case_at(index)
+    case, numbers = passed.case_at(index), replaying(arithmetic).evaluations[0]
     try:
-        (seen,) = instance.observe([case], replaying(arithmetic), plain=True)
+        (seen,) = instance.observe([case], numbers, plain=True)
         if isinstance(seen, Undecided):
             return False
         if not isinstance(seen, Exception) and passed.agrees and passed.agrees(index, seen):
             return True
     except Undecided:
         return False
+    if not arithmetic.encloses:
+        raise Undecided(f"{arithmetic.name} passes {brief(case)} in a batch, and fails it alone")
     raise disagreement(case)
 
 

@@ -24,6 +24,8 @@ class Plan:
     """How many of the cases that passed are run again by the plain pass."""
     enumerate_up_to: int = 50_000
     """Enumeration rests on less than a reduction does, so `auto` prefers it while it is cheap."""
+    refutes: bool = True
+    """Whether to look for a rounding that fails, where bounds on a set of them do not decide."""
     progress: Progress = lambda done, total: None
     interrupt: Interrupt = lambda: None
     schedule: Callable[[Any], Generator[Any, None, None]] | None = None

@@ -3,9 +3,9 @@ from fractions import Fraction
 import pytest
 
 import exactformer as xf
+from exactformer.bits.options import Options
 from exactformer.bits.precision import sweep
 from exactformer.bits.scaling import series_of
-from exactformer.bits.study import Options
 from exactformer.proofs import bigbird, function_evaluation
 
 CASE_3 = function_evaluation.proof["case-3"]

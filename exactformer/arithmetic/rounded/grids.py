@@ -8,7 +8,7 @@ from exactformer.arithmetic.base import Array, Mask
 from exactformer.arithmetic.rounded.formats import Format
 
 CARRIER_BITS = 53
-_EXPONENT_FIELD = np.int64(0x7FF << 52)
+EXPONENT_FIELD = np.int64(0x7FF << 52)
 _LEAST_NORMAL_EXPONENT = -1022
 
 
@@ -59,6 +59,6 @@ def _unit(format: Format, x: Array) -> Any:
     finest = 2.0 ** (_LEAST_NORMAL_EXPONENT if format.quantum is None else format.quantum)
     if format.precision is None:
         return finest
-    unit = (x.view(np.int64) & _EXPONENT_FIELD).view(np.float64)
+    unit = (x.view(np.int64) & EXPONENT_FIELD).view(np.float64)
     unit *= 2.0 ** (1 - format.precision)
     return np.maximum(unit, finest, out=unit)

@@ -1,8 +1,9 @@
 """A rounding model as data, and what the arithmetics that follow one have in common."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 from exactformer.arithmetic.base import Arithmetic, Array
 from exactformer.arithmetic.rounded.formats import Format
@@ -30,6 +31,10 @@ class Rounding:
     saturates: bool = False
     rounds_angles: bool = False
 
+    def with_switches(self, names: Iterable[str]) -> "Rounding":
+        fields: dict[str, Any] = {SWITCHES[name]: True for name in names if name in SWITCHES}
+        return replace(self, **fields)
+
     @property
     def inside(self) -> "Rounding":
         """That within a norm, an activation or a head."""
@@ -50,7 +55,7 @@ class Rounding:
         return (
             f"Every operation is rounded to {self.format.name} (to nearest, ties to even, no fused "
             f"multiply-add); dot products accumulate in {self.accumulator.name} from first index "
-            f"to last{once}; {self.steps(self.inner and self.inner.name)}. {ONE_ORDER}"
+            f"to last{once}; {self.steps(self.inner.name if self.inner else None)}. {ONE_ORDER}"
         )
 
     def steps(self, inner: str | None) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactformer.arithmetic.base import Array, Mask
+from exactformer.model.tensor_programs import Role
 
 Entries = NDArray[np.int32]
 ZERO, ONE = 0, -1
@@ -30,6 +31,7 @@ class Group:
     argument: Any
     """An affine map, or a table."""
     place: str
+    role: Role
 
     def only(self, lines: Mask | slice) -> "Group":
         operands, results = tuple(x[lines] for x in self.operands), self.results[lines]
@@ -92,7 +94,7 @@ class Circuit:
 def _reuse(earlier: Group, group: Group) -> Mask:
     """Give a line the results of an earlier one with the very same operands. Says which are new."""
     is_new = np.ones(len(group.results), dtype=bool)
-    alike = (earlier.operation, earlier.kinds) == (group.operation, group.kinds)
+    alike = all(getattr(earlier, x) == getattr(group, x) for x in ("operation", "kinds", "role"))
     more = group.operands[0].shape[1] - earlier.operands[0].shape[1]
     if not alike or earlier.argument is not group.argument or not len(earlier.results):
         return is_new

@@ -8,12 +8,17 @@ import numpy as np
 from exactformer.arithmetic.base import Array, Indices, Mask
 from exactformer.engine.graph.circuit import Entries, Group
 from exactformer.engine.graph.heads import FoundHead
+from exactformer.engine.graph.in_any_order import AnyOrderOperations
 from exactformer.engine.graph.lowering import Lowered, lowered
+from exactformer.engine.graph.on_pytorch import logits_by_torch
 from exactformer.engine.graph.operations import Operations
 from exactformer.engine.graph.schedule import Schedule
+from exactformer.engine.graph.variants import as_run_by
+from exactformer.engine.kernels.any_order import AnyOrderAlgebra
+from exactformer.engine.kernels.pytorch import TorchAlgebra
 from exactformer.engine.layers import Step
 from exactformer.engine.linear import Algebra
-from exactformer.errors import InputError, located
+from exactformer.errors import located
 from exactformer.fast_paths import take
 from exactformer.model.graph import Graph
 
@@ -34,29 +39,37 @@ def apply_graph(
     with_heads: bool,
 ) -> Step:
     """The logits of all rows that have any, or of `only_row`. Nothing else is computed."""
-    if algebra.arithmetic.divides_last and algebra.arithmetic.models == "rounding":
-        raise InputError("an imported graph divides where its module does; leave out divide-last")
     length = tokens.shape[1]
     row = None if only_row is None else only_row % length
     rows = np.array([x for x in graph.rows(length) if row in (None, x)], np.intp)
-    found = lowered(graph.programs, length, graph.steps)
+    if isinstance(algebra, TorchAlgebra):
+        logits = logits_by_torch(algebra.numbers, graph, tokens)
+        return Step(rows, logits[:, rows - length], np.zeros(len(tokens), dtype=bool))
+    found = lowered(as_run_by(algebra.arithmetic, graph.programs), length, graph.steps)
     heads = [head.at(row) for head in found.heads] if with_heads else []
     prefixes = _prefixes(tokens, share=not plain and len(tokens) >= FEWEST_SHARED)
-    schedule = _schedule(found, tuple(rows - length), row, with_heads, tuple(prefixes))
+    whole = algebra.covers_every_order  # A kernel computes masked entries, which may overflow.
+    schedule = _schedule(found, tuple(rows - length), row, with_heads, tuple(prefixes), whole)
     read, undecided = evaluated(algebra, schedule, tokens, prefixes)
     traces = [head.trace(algebra.arithmetic, read) for head in heads]
     return Step(rows, read(found.logits[rows - length]), undecided, traces)
 
 
 def _schedule(
-    found: Lowered, rows: tuple[int, ...], row: int | None, with_heads: bool, ends: tuple[int, ...]
+    found: Lowered,
+    rows: tuple[int, ...],
+    row: int | None,
+    with_heads: bool,
+    ends: tuple[int, ...],
+    whole: bool,
 ) -> Schedule:
-    if (key := (rows, row, with_heads, ends)) not in found.schedules:
+    if (key := (rows, row, with_heads, ends, whole)) not in found.schedules:
         if len(found.schedules) == KEPT_SCHEDULES:
             found.schedules.clear()
         heads: Sequence[FoundHead] = found.heads if with_heads else ()
         parts = [found.logits[list(rows)], *(x for head in heads for x in head.at(row).parts)]
-        found.schedules[key] = Schedule(found.circuit, np.concatenate(parts, axis=None), ends)
+        wanted = np.concatenate(parts, axis=None)
+        found.schedules[key] = Schedule(found.circuit, wanted, ends, whole=whole)
     return found.schedules[key]
 
 
@@ -115,23 +128,34 @@ class _Store:
         self._arrays[True][1 : tokens.shape[1] + 1] = tokens.T
         self.undecided = self.undecided[parents]
 
-    def read(self, slots: Entries, is_integer: bool) -> Array:
+    def read(self, slots: Entries, is_integer: bool, is_inner: bool = False) -> Array:
+        algebra = self._algebra.inner if is_inner else self._algebra
         if slots.min(initial=0) >= 0:
-            return self._arrays[is_integer].take(slots.T, axis=0).T
+            found = self._arrays[is_integer].take(slots.T, axis=0).T
+            return (
+                self._algebra.arithmetic.to_inner(found) if is_inner and not is_integer else found
+            )
         values = self._constants[-np.minimum(slots, 0)][None]
-        constants = values.astype(np.int64) if is_integer else self._algebra.floats(values)
+        constants = values.astype(np.int64) if is_integer else algebra.floats(values)
         if slots.max() <= 0:
             return constants
-        return np.where(slots < 0, constants, self.read(np.maximum(slots, 0), is_integer))
+        return np.where(slots < 0, constants, self.read(np.maximum(slots, 0), is_integer, is_inner))
 
     def run(self, group: Group) -> None:
-        operations, array = Operations(self._algebra, self.undecided), self._arrays[group.kinds[-1]]
+        is_inner, array = group.role.is_inner, self._arrays[group.kinds[-1]]
+        operations = self._operations(is_inner)
         width = max(x.shape[1] for x in (*group.operands, group.results))
         # Other arithmetics take a step for each term of a line, and so want many lines at once.
         piece = PIECE if self._algebra.sums_at_once or width == 1 else 32 * PIECE
         step = max(1, piece // (width * len(self.undecided)))
         for lines in (slice(i, i + step) for i in range(0, len(group.results), step)):
             operands = zip(group.operands, group.kinds, strict=False)
-            found = operations(group, [self.read(x[lines], kind) for x, kind in operands])
+            found = operations(group, [self.read(x[lines], kind, is_inner) for x, kind in operands])
             array[group.results[lines].T] = found.T
             array[0] = 0 if group.kinds[-1] else self._algebra.zero
+
+    def _operations(self, is_inner: bool) -> Operations:
+        algebra = self._algebra
+        if isinstance(algebra, AnyOrderAlgebra):
+            return AnyOrderOperations(algebra, self.undecided, is_inner=is_inner)
+        return Operations(algebra.inner if is_inner else algebra, self.undecided)

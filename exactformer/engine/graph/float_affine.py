@@ -15,7 +15,7 @@ class FloatAffine(Affine):
     """The exact weights are made when an arithmetic first needs them."""
 
     def __init__(self, floats: NDArray[Any], biases: NDArray[Any]) -> None:
-        self.floats, self._biases = floats, biases
+        self.floats, self.biases = floats, biases
         self.is_read, self.is_written = floats.any(axis=1), floats.any(axis=0) | (biases != 0)
 
     @cached_property
@@ -25,7 +25,7 @@ class FloatAffine(Affine):
 
     @cached_property
     def bias(self) -> Vector:
-        return tuple(map(binary_value, self._biases.tolist()))
+        return tuple(map(binary_value, self.biases.tolist()))
 
     @cached_property
     def reads(self) -> list[int]:

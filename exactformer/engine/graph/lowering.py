@@ -93,7 +93,7 @@ class _Lowering:
             case "tensor", []:
                 return _Fixed(self._program.tensors[step.arguments[0]].values)
             case "view", [_Fixed(values)]:
-                return _Fixed(_view(values, *step.arguments))
+                return _Fixed(viewed(values, *step.arguments))
             case "lookup", [_Fixed(values), np.ndarray() as index]:
                 results = self._lines("table", [index.reshape(-1, 1)], values[0].size, values)
                 return results.reshape(self._shape)
@@ -102,7 +102,7 @@ class _Lowering:
         operands = list(map(self._entries, given))
         match step.operation:
             case "view":
-                return _view(operands[0], *step.arguments)
+                return viewed(operands[0], *step.arguments)
             case "join":
                 return np.concatenate(operands, step.arguments[0])
             case "linear":
@@ -112,6 +112,9 @@ class _Lowering:
             case "lookup":
                 return self._pick(*operands)
         whole = np.broadcast_arrays(*operands)
+        if step.operation in ("layer-norm", "rms-norm", "squared-deviations"):
+            width = prod(self._shape) // len(whole[0])
+            return self._lines(step.operation, whole, width).reshape(self._shape)
         results = self._along_lines(whole) if step.operation in PADDED else self._by_entry(whole)
         if self._finder:
             self.heads += self._finder.see(step, operands, results)
@@ -123,8 +126,8 @@ class _Lowering:
         """Each line has `width` results, or else those that are marked."""
         shape = (len(operands[0]), width) if isinstance(width, int) else width.shape
         results = np.ones(shape, np.int32) if isinstance(width, int) else width.astype(np.int32)
-        kinds = self._kinds[-1 - len(operands) :]
-        group = Group(operation, tuple(operands), results, kinds, argument, self._step.place)
+        kinds, step = self._kinds[-1 - len(operands) :], self._step
+        group = Group(operation, tuple(operands), results, kinds, argument, step.place, step.role)
         return self._circuit.add(group)
 
     def _linear(self, x: Entries, weight: Tensor, *bias: Tensor) -> Entries:
@@ -176,12 +179,14 @@ def _known_results(operation: str, *operands: Entries) -> list[tuple[Mask, Entri
             return [(x == ONE, y), (y == ONE, x), (x == ZERO, x), (y == ZERO, y)]
         case "divide", (x, y):
             return [(y == ONE, x), ((x == ZERO) & (y != ZERO), x)]
+        case "round", (x,):
+            return [((x == ZERO) | (x == ONE), x)]
         case "where", (condition, x, y):
             return [(condition < ZERO, x), (condition == ZERO, y)]
     return []
 
 
-def _view(x: Array, offset: int, *rest: int) -> Array:
+def viewed(x: Array, offset: int, *rest: int) -> Array:
     shape, strides = rest[: len(rest) // 2], [each * x.itemsize for each in rest[len(rest) // 2 :]]
     if 0 in shape:
         return np.empty(shape, x.dtype)

@@ -45,6 +45,8 @@ class Operations:
                 return table.T.take(places.reshape(index.shape[:2]).T, axis=1).T
             case "pick", [choices, index]:
                 return np.take_along_axis(choices, self._index(index, choices.shape[-1]), axis=-1)
+            case "round", [x]:
+                return arithmetic.from_inner(x)
             case "real", [x]:
                 return algebra.floats(x)
             case _ if group.kinds[0]:

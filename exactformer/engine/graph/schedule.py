@@ -14,9 +14,11 @@ from exactformer.engine.graph.circuit import Circuit, Entries, Group
 
 
 class Schedule:
-    def __init__(self, circuit: Circuit, wanted: Entries, ends: Sequence[int]) -> None:
-        """Stage s sees the first ends[s] tokens."""
-        stages = _staged(circuit, circuit.needed_for(wanted), ends)
+    def __init__(
+        self, circuit: Circuit, wanted: Entries, ends: Sequence[int], *, whole: bool = False
+    ) -> None:
+        """Stage s sees the first ends[s] tokens. A `whole` one runs even what is not needed."""
+        stages = _staged(circuit, circuit.groups if whole else circuit.needed_for(wanted), ends)
         self._slots, self.sizes = _allocated(circuit, list(chain(*stages)), wanted)
         """How many slots the reals need, and how many the integers."""
         self.stages = [list(map(self._placed, groups)) for groups in stages]

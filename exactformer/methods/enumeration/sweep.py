@@ -14,7 +14,7 @@ from exactformer.claims.instance import Case, Instance, Observation
 from exactformer.claims.statements import Distinct, ForAll, Lookup, WithMargins
 from exactformer.doubts import gathering
 from exactformer.engine.batches import Stopped
-from exactformer.errors import OUT_OF_MEMORY, InputError, Undecided
+from exactformer.errors import OUT_OF_MEMORY, InputError, Undecided, brief
 from exactformer.fast_paths import recording
 from exactformer.methods.enumeration.fingerprints import FingerprintJudge, Irrational
 from exactformer.methods.enumeration.lookup_screen import Screen
@@ -78,6 +78,9 @@ class Sweep:
             for index, observation in self.observed(range(stop, shard.stop), interrupt):
                 if judge.see(index, observation):
                     return stop, "failure", ""
+                if judge.open_question and self.arithmetic.models == "roundings":
+                    # Bounds seldom refute, so the rest is left to single roundings.
+                    return stop, "undecided", self._on_case(index, judge.open_question)
                 stop = index + 1
         except Undecided as question:
             return stop, "undecided", str(question)
@@ -88,6 +91,10 @@ class Sweep:
         except (Exception, SystemExit) as error:  # The core runs that case again, to raise it.
             return stop, "error", repr(error)
         return stop, "finished", ""
+
+    def _on_case(self, index: int, question: str) -> str:
+        inputs = self.instance.inputs(self.cases([index]))
+        return f"on {brief(inputs[0], 200)}, {question}" if inputs else question
 
     def _screened(self, shard: range, interrupt: Interrupt) -> Iterator[int]:
         """How many cases pass the screen, batch after batch, until one does not."""

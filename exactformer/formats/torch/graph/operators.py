@@ -236,11 +236,18 @@ class Rules:
         self, x: Value, normalized_shape: Sequence[int], weight: Any, bias: Any, eps: float
     ) -> tuple[Value]:
         lines = self._real(x).reshape(-1, prod(normalized_shape))
-        centred = lines - _mean(lines)[:, None]
-        root = (centred.apply("dot", centred) / lines.shape[-1] + eps).apply("sqrt")
-        result = (centred / root[:, None]).reshape(*x.shape)
+        result = _over_root(lines - _mean(lines)[:, None], eps).reshape(*x.shape)
         result = result if weight is None else result * weight
         return (result if bias is None else result + bias,)
+
+    def rms_norm(
+        self, x: Value, normalized_shape: Sequence[int], weight: Any = None, eps: Any = None
+    ) -> Value:
+        # PyTorch's default is the epsilon of the type in which it computes.
+        wide = torch.promote_types(self._dtype, torch.float32)
+        lines = self._real(x).reshape(-1, prod(normalized_shape))
+        result = _over_root(lines, torch.finfo(wide).eps if eps is None else eps).reshape(*x.shape)
+        return result if weight is None else result * weight
 
     def scaled_dot_product_attention(
         self,
@@ -362,6 +369,12 @@ def _each_head_repeated(x: Value, times: int) -> Value:
     *stack, heads, rows, size = x.shape
     copies = x[..., None, :, :].expand(*stack, heads, times, rows, size)
     return copies.reshape(*stack, heads * times, rows, size)
+
+
+def _over_root(lines: Value, eps: float) -> Value:
+    """`engine/graph/fusions.py` knows a fused norm by these steps."""
+    root = (lines.apply("dot", lines) / lines.shape[-1] + eps).apply("sqrt")
+    return lines / root[:, None]
 
 
 def _mean(lines: Value) -> Value:

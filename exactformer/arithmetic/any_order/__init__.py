@@ -1,0 +1,1 @@
+"""Bounds on what any kernel computes, however it orders, fuses or widens the operations."""

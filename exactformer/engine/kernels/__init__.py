@@ -1,0 +1,1 @@
+"""Passes that stand for real kernels: PyTorch's own, and bounds on any."""

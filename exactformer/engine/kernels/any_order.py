@@ -1,0 +1,200 @@
+"""A pass on intervals that hold the results of any kernel."""
+
+from collections.abc import Sequence
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from exactformer.arithmetic.any_order.elementwise import AnyOrder
+from exactformer.arithmetic.any_order.functions import activated, normalised
+from exactformer.arithmetic.any_order.heads import Heads
+from exactformer.arithmetic.any_order.intervals import around, hull, interval, magnitude
+from exactformer.arithmetic.any_order.sums import Factors, Terms, products, summed
+from exactformer.arithmetic.base import Array, Indices, Mask
+from exactformer.engine.attention import BY_ENTRY
+from exactformer.engine.graph.float_affine import FloatAffine
+from exactformer.engine.kernels.base import Edges, Kernels
+from exactformer.engine.linear import require_room
+from exactformer.engine.rowwise import capped
+from exactformer.engine.weighting import break_ties, rank
+from exactformer.errors import Undecided
+from exactformer.model.activations import Activation
+from exactformer.model.layers import HARDMAXES, Affine
+from exactformer.reals.real import ONE, Real
+
+MAX_WEIGHTS = 1 << 22
+"""In one matrix, counting its zeros."""
+
+_ENCLOSED: WeakKeyDictionary[Affine, tuple[Array, Array]] = WeakKeyDictionary()
+_MATRICES: WeakKeyDictionary[AnyOrder, WeakKeyDictionary[Affine, "_Matrix"]] = WeakKeyDictionary()
+
+
+class AnyOrderAlgebra(Kernels):
+    sees_ties = False
+    sums_at_once = True
+    covers_every_order = True
+
+    def __init__(self, numbers: AnyOrder) -> None:
+        super().__init__(numbers, order="F")
+        self.numbers, self.heads = numbers, Heads(numbers)
+        self.lift = 1.0
+        """The largest of a graph's softmaxes so far. Their weighted sums are steps of their own."""
+        self._matrices = _MATRICES.setdefault(numbers, WeakKeyDictionary())
+
+    def floats(self, values: Array) -> Array:
+        values = values.astype(np.float64)
+        return self.numbers.grid.outward(-values, values)
+
+    def affine(self, x: Array, mapping: Affine, bias: Array | None = None) -> Array:
+        return summed(self.numbers, self._terms(x, mapping, bias))
+
+    def summed(self, parts: Sequence[tuple[Array, Affine]], residual: Array | None) -> Array:
+        terms = [each for x, mapping in parts for each in self._terms(x, mapping)]
+        return summed(self.numbers, terms if residual is None else [*terms, Terms.single(residual)])
+
+    def _terms(self, x: Array, mapping: Affine, bias: Array | None = None) -> list[Terms]:
+        require_room(x.shape[-2] * mapping.outputs, "results of one affine map")
+        if mapping not in self._matrices:
+            self._matrices[mapping] = _Matrix(self.numbers, mapping)
+        matrix = self._matrices[mapping]
+        bias = matrix.bias if bias is None else bias
+        return [matrix.times(x, self.numbers), *([Terms.single(bias)] if bias.any() else [])]
+
+    def scores(self, queries: Array, keys: Array, scale: Real) -> Array:
+        """Outside a head, so that the scale stays where it is."""
+        return self.scaled(summed(self.numbers, [products(self.numbers, queries, keys)]), scale)
+
+    def head_scores(self, queries: Array, keys: Array, scale: Real) -> Array:
+        return self._scores(queries, keys, scale, None, is_moved=scale != ONE)
+
+    def total(self, x: Array) -> Array:
+        return summed(self.numbers, [Terms.along(x)])
+
+    def mix(self, weights: Array, vectors: Array, used: Mask | bool = True) -> Array:
+        return self.scores(np.where(used, weights, 0)[..., None, :], vectors.mT, ONE)
+
+    def normalised(
+        self, x: Array, centres: bool, epsilon: Real, gain: Array | None, bias: Array | None
+    ) -> Array:
+        numbers = self.numbers
+        gain, bias = (None if y is None else numbers.to_inner(y) for y in (gain, bias))
+        x, floor = numbers.to_inner(x), numbers.inner.array([epsilon])
+        return numbers.from_inner(normalised(numbers.inner, x, centres, floor, gain, bias))
+
+    def activated(self, activation: Activation, x: Array) -> Array:
+        numbers = self.numbers
+        if isinstance(activation, str):
+            return numbers.from_inner(activated(numbers.inner, activation, numbers.to_inner(x)))
+        inner, x = numbers.inner, numbers.to_inner(x)
+        knots = inner.array(activation.knots)
+        result = np.full_like(x, complex(-np.inf, -np.inf))
+        pieces = self.inner.matrix(activation.pieces)[..., None]
+        ends = zip([np.inf, *knots.real], [*knots.imag, np.inf], strict=True)
+        for (slope, intercept), (below, above) in zip(pieces, ends, strict=True):
+            part = interval(np.minimum(x.real, below), np.minimum(x.imag, above))
+            # A knot belongs to the piece on its right.
+            is_met = (part.real + part.imag >= 0) & (-x.real < above)
+            line = inner.add(inner.multiply(slope, np.where(is_met, part, 0)), intercept)
+            result = np.where(is_met, hull(result, line), result)
+        return numbers.from_inner(result)
+
+    def attended(self, edges: Edges) -> tuple[Array, Array | None, Array]:
+        inner, heads, scoring = self.inner, self.heads, edges.head.scoring
+        values, scores = self.numbers.to_inner(edges.values), self._biased_scores(edges)
+        weights: Array | None
+        if scoring in HARDMAXES:
+            ranking = rank(inner.numbers, scores)
+            taken = break_ties(ranking.best, scoring) & ~ranking.unknown[..., None]
+            averages = scoring == "average-hardmax"
+            weights, result = heads.hardmax(scores, taken, averages, values, edges.factors)
+        elif scoring == "normalised-kernel":
+            weights, result = heads.in_proportion(scores, values, edges.factors)
+        else:
+            lift = 0.0
+            if scoring == "softmax":
+                weights, lift = heads.softmax(scores)
+            elif scoring == "sparsemax":
+                weights = heads.sparsemax(scores)
+            else:
+                weights = inner.activated(BY_ENTRY[scoring], scores)
+            if edges.factors is not None:
+                weights = inner.numbers.multiply(weights, edges.factors)
+                lift *= max(1, magnitude(edges.factors).max())
+            result = heads.mixed(weights[..., None, :], values.mT, lift)
+        return scores, weights, self.numbers.from_inner(result)
+
+    def _biased_scores(self, edges: Edges) -> Array:
+        head, inner, bias = edges.head, self.numbers.inner, edges.bias
+        # In base 2, even the scale 1 becomes a rounded constant.
+        is_moved = edges.scale != ONE or head.scoring == "softmax"
+        is_one_sum = not is_moved and head.softcap is None
+        given = edges.queries, edges.keys, edges.scale, bias if is_one_sum else None
+        scores = self._scores(*given, is_moved=is_moved)
+        scores = scores if head.softcap is None else capped(self.inner, scores, head.softcap)
+        if bias is None or is_one_sum:
+            return scores
+        # The sum may start from the bias, and the bias may be scaled apart.
+        slack = inner.sums.growth(edges.keys.shape[-1] + 1) + inner.grid.growth(2)
+        return inner.add(scores, inner.grid.rounded(bias, slack * magnitude(bias)))
+
+    def _scores(
+        self, queries: Array, keys: Array, scale: Real, bias: Array | None, *, is_moved: bool
+    ) -> Array:
+        numbers, inner = self.numbers, self.numbers.inner
+        queries, keys = numbers.to_inner(queries), numbers.to_inner(keys)
+        if is_moved:
+            factor = inner.array([scale])
+            return inner.multiply(factor, self.heads.unscaled(queries, keys, factor))
+        terms = [products(inner, queries, keys), *([] if bias is None else [Terms.single(bias)])]
+        return summed(inner, terms)
+
+    def unmasked(
+        self, parts: Sequence[Edges], queries: Array, keys: Array, values: Array, results: Array
+    ) -> Array:
+        """A masked score that overflows may give ∞ − ∞."""
+        head, scale = parts[0].head, parts[0].scale
+        if head.pattern != "full":
+            largest = magnitude(queries).max(axis=1, keepdims=True)
+            is_moved = scale != ONE or head.scoring == "softmax"
+            self._scores(interval(largest, largest), keys, scale, None, is_moved=is_moved)
+        return results
+
+
+class _Matrix:
+    """An affine map on the inputs that it reads, with a row for each output."""
+
+    def __init__(self, numbers: AnyOrder, mapping: Affine) -> None:
+        weights, self.bias = map(numbers.grid.rounded, _enclosed(mapping))
+        self._reads: Indices = np.array(mapping.reads, np.intp)
+        self._weights = Factors(numbers.widen(weights))
+        self._copies = np.count_nonzero(weights, axis=1).max(initial=0) <= 1 and weights.size > 0
+
+    def times(self, x: Array, numbers: AnyOrder) -> Terms:
+        weights = self._weights
+        if self._copies:  # The ends of its intervals are then as sharp as those of x.
+            sources = weights.present.argmax(axis=1)
+            read = numbers.widen(x[..., self._reads[sources]])
+            return Terms.single(numbers.multiply(read, weights.intervals.sum(axis=1)))
+        return Terms.products(Factors(numbers.widen(x.T[self._reads].T)), weights, _by_outputs)
+
+
+def _by_outputs(x: Array, weights: Array) -> Array:
+    """The batch stays the fastest axis."""
+    products: Array = weights @ x.T.reshape(x.shape[-1], np.prod(x.shape[:-1]))
+    return products.reshape(len(weights), *x.T.shape[1:]).T
+
+
+def _enclosed(mapping: Affine) -> tuple[Array, Array]:
+    if isinstance(mapping, FloatAffine):
+        floats = (x.astype(np.float64) for x in (mapping.floats[mapping.reads].T, mapping.biases))
+        weights, bias = (interval(-x, x) for x in floats)
+        return weights, bias
+    if mapping not in _ENCLOSED:
+        if mapping.outputs * len(mapping.reads) > MAX_WEIGHTS:
+            raise Undecided(f"any-order takes matrices of up to {MAX_WEIGHTS:,} entries")
+        weights = np.zeros((mapping.outputs, len(mapping.reads)), dtype=np.complex128)
+        for place, source in enumerate(mapping.reads):
+            row = mapping.weight[source]
+            weights[list(row), place] = around(list(row.values()))
+        _ENCLOSED[mapping] = weights, around(mapping.bias)
+    return _ENCLOSED[mapping]
