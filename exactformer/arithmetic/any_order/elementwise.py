@@ -39,7 +39,7 @@ _HALF_A_FLOAT = 26
 
 class AnyOrder(Arithmetic):
     models = "roundings"
-    batch_size = 1 << 19
+    batch_size = 1 << 17
     rounds_angles = True
 
     def __init__(self, premises: Premises) -> None:
@@ -111,7 +111,7 @@ class AnyOrder(Arithmetic):
         above = np.maximum(np.maximum(*alike), -np.minimum(*unlike))
         if self.grid.bits <= _HALF_A_FLOAT:
             return self.grid.outward(below, above)
-        is_exact = _bits(x) + _bits(y) <= 2 * _HALF_A_FLOAT
+        is_exact = significant_bits(x) + significant_bits(y) <= 2 * _HALF_A_FLOAT
         error = np.where(is_exact, 0, CARRIER_ERROR)
         return self.grid.outward(below + error * np.abs(below), above + error * np.abs(above))
 
@@ -173,8 +173,8 @@ def last_place(x: Array) -> Array:
     return place
 
 
-def _bits(x: Array) -> Array:
-    """The significant bits of the longer end."""
+def significant_bits(x: Array) -> Array:
+    """Of the longer end."""
     lengths = (np.frexp(end)[1] - np.frexp(last_place(end))[1] + 1 for end in (x.real, x.imag))
     longer: Array = np.maximum(*lengths)
     return longer

@@ -94,11 +94,14 @@ def deviations(numbers: AnyOrder, x: Array, centres: bool) -> tuple[Array, Array
     variance, first, second = _mean(middle**2), 2 * _mean(np.abs(middle) * radius), _mean(radius**2)
     lower = np.maximum(variance - first, np.maximum(np.sqrt(variance) - np.sqrt(second), 0) ** 2)
     upper = variance + first + second + (drift + _mean(slip)) ** 2
-    # One pass cancels a mean square, so it errs by a share of that, and not of the variance.
+    # One pass cancels a mean square, so it errs by a share of that. Two err by one of the variance.
     lost = (summing + grid.growth(10) * (1 + summing)) * square + 2 * drift * centre
-    lost += flushing * (1 + _mean(sizes))
+    below, above = (
+        np.maximum(lost - lower, -lower / factor),
+        np.maximum(upper + lost, upper * factor),
+    )
     centred = grid.outward(x.real + mean.imag, x.imag + mean.real, drift + slip)
-    return centred, grid.outward(-lower / factor, upper * factor, lost), sizes
+    return centred, grid.outward(below, above, flushing * (1 + _mean(sizes))), sizes
 
 
 def normalised(

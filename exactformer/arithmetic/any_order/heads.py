@@ -108,7 +108,7 @@ class Heads:
             self._grid.require(sizes * lift * self._normalising(length))
             flushed = 3 * length * self._sums.least + self._grid.least
             slack = np.sign(terms.count) * flushed * lift * self._normalising(length)
-        return summed(self._numbers, [terms], slack)
+        return summed(self._numbers, [terms], slack=slack)
 
     def hardmax(
         self, scores: Array, taken: Mask, averages: bool, values: Array, factors: Array | None

@@ -39,14 +39,15 @@ def dot(x: Array, y: Array) -> Array:
 class Factors:
     """One side of a product, in the parts from which its bounds are made."""
 
-    def __init__(self, x: Array) -> None:
+    def __init__(self, x: Array, *, may_be_exact: bool = True) -> None:
+        self._may_be_exact = may_be_exact
         self.intervals, self.magnitude = x, magnitude(x)
         self.middle = (x.imag - x.real) * 0.5
         self.size, self.present = np.abs(self.middle), np.sign(self.magnitude)
 
     @cached_property
     def has_points(self) -> bool:
-        return bool(((self.size == self.magnitude) & (self.size > 0)).any())
+        return self._may_be_exact and bool(((self.size == self.magnitude) & (self.size > 0)).any())
 
     @cached_property
     def fineness(self) -> Array:
@@ -71,13 +72,13 @@ class Terms:
     """Bounds each exact partial sum."""
     count: Array
     """Of those that may not be zero."""
-    fineness: Array | float
-    """Each term is a multiple of 1 over this."""
+    fineness: Array | None
+    """Each term is a multiple of 1 over this. None if no such number is known."""
 
     @staticmethod
-    def single(x: Array) -> "Terms":
-        size = magnitude(x)
-        return Terms(x.real, x.imag, size, size, np.sign(size), _fineness(x))
+    def single(x: Array, *, may_be_exact: bool = True) -> "Terms":
+        size, fineness = magnitude(x), _fineness(x) if may_be_exact else None
+        return Terms(x.real, x.imag, size, size, np.sign(size), fineness)
 
     @staticmethod
     def along(x: Array) -> "Terms":
@@ -92,8 +93,8 @@ class Terms:
         radius = total_size - size
         reach = (size + np.abs(middle)) * 0.5 + radius
         carried = (count + 1) * reach * CARRIER_ERROR
-        fineness: Array | float = np.inf
-        if x.has_points and y.has_points:
+        fineness = None
+        if y.has_points and x.has_points:
             # The finest product is a power of 2, and at most the sum of them all.
             fineness = np.minimum(binade(dot(x.fineness, y.fineness)), dot(x.finest, y.finest))
             carried *= fineness * total_size > _EXACT_IN_CARRIER
@@ -107,17 +108,26 @@ class Terms:
             self.total_size + other.total_size,
             self.reach + other.reach,
             self.count + other.count,
-            np.maximum(self._finite_fineness, other._finite_fineness),
+            None
+            if self.is_inexact or other.is_inexact
+            else np.maximum(self._finest, other._finest),
         )
 
-    @property
-    def _finite_fineness(self) -> Array:
-        return np.where(self.count > 0, self.fineness, 0)
+    @cached_property
+    def is_inexact(self) -> bool:
+        """Whether no sum that has these terms can be shown exact."""
+        return self.fineness is None and bool(self.count.all())
 
-    def are_exact(self, grid: Grid) -> Mask:
-        """Whether every partial sum is a normal number of the grid, or zero."""
-        exact: Mask = self.reach < 2.0**grid.bits / np.maximum(self.fineness, 1 / grid.largest)
-        return exact & (self.fineness <= 1 / grid.least)
+    @property
+    def _finest(self) -> Array:
+        return np.where(self.count > 0, np.inf, 0) if self.fineness is None else self.fineness
+
+    def may_round(self, grid: Grid) -> Mask | bool:
+        """Whether some partial sum may be neither a normal number of the grid, nor zero."""
+        if self.fineness is None:
+            return True
+        is_long = self.reach >= 2.0**grid.bits / np.maximum(self.fineness, 1 / grid.largest)
+        return is_long | (self.fineness > 1 / grid.least)
 
     def error(self, grid: Grid) -> Array:
         """Of the products and additions. A lone term is only rounded, which is no error here.
@@ -126,9 +136,7 @@ class Terms:
         """
         most = int(self.count.max(initial=0)) + 1
         error: Array = (self.count + 1) * (self.reach * (grid.growth(most) / most) + 2 * grid.least)
-        error *= self.count > 1
-        if isinstance(self.fineness, np.ndarray):
-            error *= ~self.are_exact(grid)
+        error *= (self.count > 1) & self.may_round(grid)
         grid.require(self.reach + error)
         return error
 
@@ -138,9 +146,16 @@ def products(numbers: AnyOrder, x: Array, y: Array) -> Terms:
     return Terms.products(Factors(numbers.widen(x)), Factors(numbers.widen(y)))
 
 
-def summed(numbers: AnyOrder, parts: Sequence[Terms], slack: Array | float = 0) -> Array:
-    """The parts may be summed as one in the accumulator. Or any of them, and any sum of them, may
-    be rounded to the format first, as a product is before its bias or its residual."""
+def summed(
+    numbers: AnyOrder,
+    parts: Sequence[Terms],
+    others: Sequence[Array] = (),
+    slack: Array | float = 0,
+) -> Array:
+    """The parts and some single terms may be summed as one in the accumulator. Or any of them, and
+    any sum of them, may be rounded to the format first, as a product is before its bias."""
+    may_be_exact = not any(part.is_inexact for part in parts)
+    parts = [*parts, *(Terms.single(x, may_be_exact=may_be_exact) for x in others if x.any())]
     whole = sum(parts[1:], parts[0])
     error = whole.error(numbers.sums) + slack
     if len(parts) > 1 and numbers.grid != numbers.sums:
@@ -148,7 +163,7 @@ def summed(numbers: AnyOrder, parts: Sequence[Terms], slack: Array | float = 0) 
         numbers.grid.require(sizes)
         more = sum(np.sign(x.count) for x in parts) - 1
         each = numbers.grid.growth(len(parts)) / len(parts)
-        rounds = (more > 0) & ~whole.are_exact(numbers.grid)
+        rounds = (more > 0) & whole.may_round(numbers.grid)
         error = error + rounds * more * (each * sizes + 3 * numbers.grid.least)
     return numbers.grid.outward(whole.below, whole.above, error)
 

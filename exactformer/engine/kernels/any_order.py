@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from exactformer.arithmetic.any_order.elementwise import AnyOrder
+from exactformer.arithmetic.any_order.elementwise import AnyOrder, significant_bits
 from exactformer.arithmetic.any_order.functions import activated, normalised
 from exactformer.arithmetic.any_order.heads import Heads
 from exactformer.arithmetic.any_order.intervals import around, hull, interval, magnitude
@@ -24,6 +24,8 @@ from exactformer.reals.real import ONE, Real
 
 MAX_WEIGHTS = 1 << 22
 """In one matrix, counting its zeros."""
+SHORT = 16
+"""Exact sums are sought if one weight in so many has at most so many bits."""
 
 _ENCLOSED: WeakKeyDictionary[Affine, tuple[Array, Array]] = WeakKeyDictionary()
 _MATRICES: WeakKeyDictionary[AnyOrder, WeakKeyDictionary[Affine, "_Matrix"]] = WeakKeyDictionary()
@@ -46,19 +48,19 @@ class AnyOrderAlgebra(Kernels):
         return self.numbers.grid.outward(-values, values)
 
     def affine(self, x: Array, mapping: Affine, bias: Array | None = None) -> Array:
-        return summed(self.numbers, self._terms(x, mapping, bias))
+        matrix = self._matrix(mapping)
+        biases = [matrix.bias if bias is None else bias]
+        return summed(self.numbers, [matrix.times(x, self.numbers)], biases)
 
     def summed(self, parts: Sequence[tuple[Array, Affine]], residual: Array | None) -> Array:
-        terms = [each for x, mapping in parts for each in self._terms(x, mapping)]
-        return summed(self.numbers, terms if residual is None else [*terms, Terms.single(residual)])
+        terms = [self._matrix(mapping).times(x, self.numbers) for x, mapping in parts]
+        biases = [self._matrix(mapping).bias for _, mapping in parts]
+        return summed(self.numbers, terms, biases if residual is None else [*biases, residual])
 
-    def _terms(self, x: Array, mapping: Affine, bias: Array | None = None) -> list[Terms]:
-        require_room(x.shape[-2] * mapping.outputs, "results of one affine map")
+    def _matrix(self, mapping: Affine) -> "_Matrix":
         if mapping not in self._matrices:
             self._matrices[mapping] = _Matrix(self.numbers, mapping)
-        matrix = self._matrices[mapping]
-        bias = matrix.bias if bias is None else bias
-        return [matrix.times(x, self.numbers), *([Terms.single(bias)] if bias.any() else [])]
+        return self._matrices[mapping]
 
     def scores(self, queries: Array, keys: Array, scale: Real) -> Array:
         """Outside a head, so that the scale stays where it is."""
@@ -145,8 +147,7 @@ class AnyOrderAlgebra(Kernels):
         if is_moved:
             factor = inner.array([scale])
             return inner.multiply(factor, self.heads.unscaled(queries, keys, factor))
-        terms = [products(inner, queries, keys), *([] if bias is None else [Terms.single(bias)])]
-        return summed(inner, terms)
+        return summed(inner, [products(inner, queries, keys)], [] if bias is None else [bias])
 
     def unmasked(
         self, parts: Sequence[Edges], queries: Array, keys: Array, values: Array, results: Array
@@ -166,11 +167,15 @@ class _Matrix:
     def __init__(self, numbers: AnyOrder, mapping: Affine) -> None:
         weights, self.bias = map(numbers.grid.rounded, _enclosed(mapping))
         self._reads: Indices = np.array(mapping.reads, np.intp)
-        self._weights = Factors(numbers.widen(weights))
+        # Trained weights use all their bits, so that it does not pay to look for exact sums.
+        short = np.count_nonzero(weights[significant_bits(weights) <= SHORT])
+        is_worth_it = SHORT * short >= np.count_nonzero(weights)
+        self._weights = Factors(numbers.widen(weights), may_be_exact=bool(is_worth_it))
         self._copies = np.count_nonzero(weights, axis=1).max(initial=0) <= 1 and weights.size > 0
 
     def times(self, x: Array, numbers: AnyOrder) -> Terms:
         weights = self._weights
+        require_room(x.shape[-2] * len(self.bias), "results of one affine map")
         if self._copies:  # The ends of its intervals are then as sharp as those of x.
             sources = weights.present.argmax(axis=1)
             read = numbers.widen(x[..., self._reads[sources]])
