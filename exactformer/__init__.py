@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from exactformer.checking.check import check
     from exactformer.checking.result import Result
     from exactformer.claims.boxes import box
+    from exactformer.claims.citing import cite
     from exactformer.claims.conditions import eq, evaluate, ge, gt, le, lt, ne
     from exactformer.claims.domains import functions, permutations, sequences
     from exactformer.claims.generation import generates, transducer
@@ -36,16 +37,19 @@ if TYPE_CHECKING:
     from exactformer.model.builder.heads import Head
     from exactformer.model.builder.network import Network
     from exactformer.model.model import Model
-    from exactformer.reals.real import Real, circle
+    from exactformer.reals.real import Real
+    from exactformer.symbolic.ranges import Range
+    from exactformer.symbolic.unknowns import circle
 
 __version__ = "0.2.0"
 __all__ = [
     "Approximation", "Budget", "Claim", "Form", "Head", "InputError", "Integer", "Model", "Network",
-    "NoAnswer", "Precision", "Proof", "Rational", "Real", "Result", "Run", "Statement", "Undecided",
-    "approximate", "automaton", "box", "check", "circle", "count", "counters", "distinct", "each",
-    "eq", "evaluate", "every_length", "forall", "from_torch", "from_tracr", "functions", "ge",
-    "generate", "generates", "gt", "le", "load", "lookup", "lt", "ne", "permutations", "precision",
-    "relu", "run", "save", "sequences", "sweep", "theorem", "to_torch", "transducer",
+    "NoAnswer", "Precision", "Proof", "Range", "Rational", "Real", "Result", "Run", "Statement",
+    "Undecided", "approximate", "automaton", "box", "check", "circle", "cite", "count", "counters",
+    "distinct", "each", "eq", "evaluate", "every_length", "forall", "from_torch", "from_tracr",
+    "functions", "ge", "generate", "generates", "gt", "le", "load", "lookup", "lt", "ne",
+    "permutations", "precision", "relu", "run", "save", "sequences", "sweep", "theorem", "to_torch",
+    "transducer",
 ]  # fmt: skip
 
 # Each name is imported on first use, so that `exactformer --help` waits for no numeric library.
@@ -57,6 +61,7 @@ _HOMES = {
     "checking.check": "check",
     "checking.result": "Result",
     "claims.boxes": "box",
+    "claims.citing": "cite",
     "claims.conditions": "eq evaluate ge gt le lt ne",
     "claims.domains": "functions permutations sequences",
     "claims.generation": "generates transducer",
@@ -80,7 +85,9 @@ _HOMES = {
     "model.builder.heads": "Head",
     "model.builder.network": "Network",
     "model.model": "Model",
-    "reals.real": "Real circle",
+    "reals.real": "Real",
+    "symbolic.ranges": "Range",
+    "symbolic.unknowns": "circle",
 }
 
 

@@ -26,6 +26,13 @@ def equals_for_equals(term: Term, k: Term, value: Term) -> Formula:
     return ("if", ("=", k, value), ("=", term, substitute(term, k, as_integer(value))))
 
 
+def equal_terms(term: Term, hole: Term, x: Term, y: Term) -> Formula:
+    if hole[0] not in ("int", "real") or len(hole) != 2:
+        raise Rejected("only a variable can be replaced")
+    left, right = (substitute(term, hole, as_integer(z) if hole[0] == "int" else z) for z in (x, y))
+    return ("if", ("=", x, y), ("=", left, right))
+
+
 def inverse(x: Term) -> Formula:
     y = ("inverse", x)
     cancels = ("=", ("*", x, y), "1")
@@ -54,6 +61,11 @@ def circle(x: Term) -> Formula:
     return ("and", *bounds, ("=", ("+", ("*", cos, cos), ("*", sin, sin)), "1"))
 
 
+def angle_difference(x: Term, y: Term) -> Formula:
+    products = (("*", (function, x), (function, y)) for function in ("cos", "sin"))
+    return ("=", ("cos", minus(x, y)), ("+", *products))
+
+
 def power_positive(x: Term, k: Term) -> Formula:
     return ("if", ("<", "0", x), ("<", "0", ("^", x, k)))
 
@@ -75,8 +87,8 @@ def sum_unfolds(k: Term, first: Term, last: Term, body: Term) -> Formula:
 
 
 _ALL: list[Callable[..., Formula]] = [
-    square, equals_for_equals, inverse, absolute, root, exponential, circle,
-    power_positive, power_step, power_grows, sum_unfolds,
+    square, equals_for_equals, equal_terms, inverse, absolute, root, exponential, circle,
+    angle_difference, power_positive, power_step, power_grows, sum_unfolds,
 ]  # fmt: skip
 AXIOMS = {each.__name__: each for each in _ALL}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from exactformer.certificates.checker import Sequent, Step, check_proof
 from exactformer.certificates.language import Formula, Term
@@ -21,6 +22,11 @@ _KINDS = {
 }
 
 
+class Shape(NamedTuple):
+    layers: Term
+    rows: Term
+
+
 @dataclass(frozen=True, kw_only=True)
 class Certificate:
     sequent: Sequent
@@ -34,6 +40,8 @@ class Certificate:
     read: Sequence[str] = ()
     input: Sequence[Row] = ()
     """It comes from the claim's code, and is never taken from a file."""
+    shape: Shape | None = None
+    """So does this, if the number of rows is a formula."""
 
     def __post_init__(self) -> None:
         check_proof(self.sequent, self.example, self.proof)
@@ -42,7 +50,7 @@ class Certificate:
         """What was checked, as headings and text. It is written from the formulas alone."""
         given, shows, run = self.sequent.given, self.sequent.shows, self.sequent.run
         entries = [x for row in self.input if isinstance(row, tuple) for x in row]
-        variables = free_variables(("and", given, shows, run, *entries))
+        variables = free_variables(("and", given, shows, *(() if self.shape else (run, *entries))))
         computed = {*self.read, *free_variables(ANSWERED)} if self.weights else set()
         groups: dict[str, list[str]] = {}
         for name, (sort, indices) in sorted(variables.items()):
@@ -58,10 +66,16 @@ class Certificate:
         if self.weights:
             yield "Input", ", ".join(map(_row_text, self.input))
             source = f"the run of the network {self.weights[:19]} on that input"
+            if self.shape:
+                yield (
+                    "Size",
+                    f"layers: {term_text(self.shape.layers)}; rows: {term_text(self.shape.rows)}",
+                )
             yield "Where", f"{', '.join(self.read)}: the values that `reads` takes from {source}"
         for index, part in enumerate(conjuncts(shows)):
             answered = self.weights and part == ANSWERED
-            text = "no label that is read is a tie" if answered else formula_text(part)
+            runs = "the network runs, and " if self.shape else ""
+            text = f"{runs}no label that is read is a tie" if answered else formula_text(part)
             yield "and" if index else "Then", text
 
 

@@ -17,6 +17,7 @@ A bound variable runs over the integers from `first` to `last`.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 from exactformer.errors import brief
@@ -128,15 +129,17 @@ def alternatives(formula: Formula) -> list[Formula]:
 
 def nodes(node: Term) -> Iterator[tuple[Any, ...]]:
     """Every formula and term inside a formula or term, itself included, but for numbers."""
-    if isinstance(node, tuple):
-        yield node
-        for part in node[1:]:
-            yield from nodes(part)
+    pending = [node]
+    while pending:
+        if isinstance(each := pending.pop(), tuple):
+            yield each
+            pending += each[:0:-1]
 
 
-def names(node: Term) -> set[str]:
+@lru_cache(maxsize=1 << 12)
+def names(node: Term) -> frozenset[str]:
     """The names of all variables and sequences in it, bound or free."""
-    return {each[1] for each in nodes(node) if each[0] in ("real", "int")}
+    return frozenset(each[1] for each in nodes(node) if each[0] in ("real", "int"))
 
 
 def substitute(node: Any, variable: Term, value: Term) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from exactformer.certificates.certificate import Certificate, Row
+from exactformer.certificates.certificate import Certificate, Row, Shape
 from exactformer.certificates.checker import Sequent
 from exactformer.certificates.language import Rejected, as_formula
 from exactformer.errors import brief
@@ -41,7 +41,9 @@ def certificate_to_json(certificate: Certificate) -> dict[str, Any]:
     }
 
 
-def certificate_from_json(record: Record, input: Sequence[Row] = ()) -> Certificate:
+def certificate_from_json(
+    record: Record, input: Sequence[Row] = (), shape: Shape | None = None
+) -> Certificate:
     """Raises `Rejected` unless the proof is right."""
     return Certificate(
         sequent=Sequent(*(as_formula(field(record, x, list)) for x in ("given", "shows", "run"))),
@@ -52,4 +54,5 @@ def certificate_from_json(record: Record, input: Sequence[Row] = ()) -> Certific
         paths=field(record, "paths", list, str),
         read=field(record, "read", list, str),
         input=input,
+        shape=shape,
     )

@@ -8,7 +8,7 @@ from exactformer.arithmetic.base import Arithmetic
 from exactformer.arithmetic.catalogue import arithmetic_named
 from exactformer.certificates.certificate import Certificate
 from exactformer.certificates.checker import Sequent
-from exactformer.certificates.language import TRUE, Rejected, as_term
+from exactformer.certificates.language import TRUE, Formula, Rejected, as_term
 from exactformer.certificates.records import (
     Record,
     certificate_from_json,
@@ -31,7 +31,7 @@ from exactformer.verdicts import core
 from exactformer.verdicts.evidence import Certified, Suspects
 from exactformer.verdicts.lengths import LengthCertificate, Unsettled
 from exactformer.verdicts.outcome import Counterexample, Outcome, Verdict
-from exactformer.verdicts.symbolic_run import SymbolicNetwork
+from exactformer.verdicts.symbolic_run import SymbolicNetwork, network_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,15 +91,12 @@ def _proof(record: Record, claim: Claim | None) -> Replayed:
     theorem = instance.statement
     if not isinstance(theorem, Theorem):
         raise Rejected(f"{claim.id} is not a theorem")
-    network = SymbolicNetwork(theorem)
-    certificate = certificate_from_json(record, network.rows)
+    network = network_of(theorem)
+    certificate = certificate_from_json(record, network.rows, network.shape)
     threshold = certificate.threshold
     if digest(network.models) != certificate.weights:
         raise Rejected(f"the weights of {claim.id} are not those of the certificate")
-    run = network.run(retracing(certificate.paths))[0] if network.models else TRUE
-    if network.models and run != certificate.sequent.run:
-        # The first release split on every comparison.
-        run = network.run(retracing(certificate.paths), eagerly=True)[0]
+    run = _run_along(network, certificate) if isinstance(network, SymbolicNetwork) else network.run
     given = below(theorem, None if threshold is None else str(as_term(threshold)))
     if (Sequent(given, network.goal, run), [*network.read]) != (
         certificate.sequent,
@@ -110,6 +107,14 @@ def _proof(record: Record, claim: Claim | None) -> Replayed:
         raise Rejected(f"the example does not show that {theorem.small[1]} can be near 0")
     outcome = core.proved(Certified(certificate=certificate, assumes=network.assumes))
     return _replayed(outcome, id=claim.id, parameters=settings)
+
+
+def _run_along(network: SymbolicNetwork, certificate: Certificate) -> Formula:
+    run = network.run(retracing(certificate.paths))[0] if network.models else TRUE
+    if network.models and run != certificate.sequent.run:
+        # The first release split on every comparison.
+        return network.run(retracing(certificate.paths), eagerly=True)[0]
+    return run
 
 
 def _for_every_length(record: Record, claim: Claim | None) -> Replayed:

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
@@ -47,6 +47,7 @@ class Claim:
     _defaults: Mapping[str, Any]
     _sample: int | None
     _bits: Any
+    _every: Sequence[str] = ()
     _twins: list[Twin] = field(default_factory=list)
 
     @property
@@ -70,7 +71,8 @@ class Claim:
 
     def _arguments(self) -> set[str]:
         functions = [*self._functions, *filter(callable, [self._expect])]
-        return {name for function in functions for name in inspect.signature(function).parameters}
+        names = {name for function in functions for name in inspect.signature(function).parameters}
+        return names.difference(self._every)
 
     def __repr__(self) -> str:
         return f"<Claim {self.id}>"
@@ -110,6 +112,7 @@ class Proof:
         defaults: Mapping[str, Any] | None = None,
         sample: int | None = None,
         bits: Any = None,
+        every: Sequence[str] = (),
     ) -> Callable[[Callable[..., Any]], Claim]:
         """Register a function from parameters to a statement about `models`, or about formulas.
 
@@ -117,6 +120,7 @@ class Proof:
         Its docstring's first paragraph is the title, and the rest is a note. `formula` is SymPy, to
         be shown. `expect` sets only the exit status. `sample` checks that many inputs, not all.
         `bits` is a SymPy formula for the bits that should suffice, for `precision` to show.
+        `every` names arguments of a theorem's model that are its symbols, and so are not fixed.
         """
         if not all(map(callable, models)):
             raise InputError("claim() takes functions that build a model, not what they return")
@@ -143,6 +147,7 @@ class Proof:
                 _defaults=defaults or {},
                 _sample=sample,
                 _bits=bits,
+                _every=every.split() if isinstance(every, str) else tuple(every),
             )
             if self._claims.setdefault(claim.name, claim) is not claim:
                 raise InputError(f"there are two claims named {claim.id}")
@@ -202,12 +207,14 @@ def instantiate(claim: Claim, arguments: Mapping[str, Any]) -> Instance:
     else:
         models, statement = (), _call(claim._function, arguments)
     if isinstance(statement, Theorem):  # Its weights may hold symbols, which have no meaning yet.
-        return Instance((), replace(statement, builders=builders))
+        return Instance((), replace(statement, builders=builders, every=claim._every))
+    if claim._every:
+        raise InputError("every is for a theorem, and this claim states none")
     return Instance(models or tuple(build() for build in builders), statement)
 
 
-def _built(build: Callable[..., Any], arguments: Mapping[str, Any]) -> Model:
-    return as_model(_call(build, arguments))
+def _built(build: Callable[..., Any], arguments: Mapping[str, Any], /, **symbols: Any) -> Model:
+    return as_model(_call(build, {**arguments, **symbols}))
 
 
 def expectation(claim: Claim, settings: Settings) -> Expectation:

@@ -11,7 +11,6 @@ from exactformer.claims import domains
 from exactformer.claims.statements import Statement
 from exactformer.errors import InputError, brief, located
 from exactformer.model.model import Model
-from exactformer.search.argument import Argument
 
 TINY = f"1/{2**64}"
 """The assumptions must allow a `small` value up to this, which is far below every threshold."""
@@ -23,27 +22,33 @@ class Theorem(Statement):
 
     given: Formula
     shows: Formula
-    lemmas: tuple[Formula | Argument, ...]
+    lemmas: Sequence[Any] | Callable[[Any], Sequence[Any]]
     small: Term | None
     assumes: Sequence[str]
     rows: Any
     reads: Callable[..., Mapping[Any, Any]] | None
     symbols: Sequence[Any]
     """As SymPy has them, so that a weight or a result cannot bring another of the same name."""
-    builders: Sequence[Callable[[], Model]] = ()
+    builders: Sequence[Callable[..., Model]] = ()
     """Its models are built again for each meaning of the symbols."""
+    every: Sequence[str] = ()
+    """The symbols that they are given by name."""
     has_cases = False
 
     @property
     def functions(self) -> list[Any]:
         return [self.reads, *self.builders]
 
+    @property
+    def has_unknown_rows(self) -> bool:
+        return callable(self.rows)
+
 
 def theorem(
     *,
     shows: Any,
     given: Any = (),
-    lemmas: Sequence[Any] = (),
+    lemmas: Sequence[Any] | Callable[[Any], Sequence[Any]] = (),
     small: Any = None,
     input: Any = None,
     reads: Callable[..., Mapping[Any, Any]] | None = None,
@@ -56,6 +61,9 @@ def theorem(
     taken positive and small enough. The claim's model and `input` may hold symbols, and
     `reads(run)` maps further symbols to what the network computed. `assumes` names each unchecked
     step from this statement to the claim's prose.
+
+    If `input` is a function of some symbols, by name, then its number of rows may be a formula.
+    `reads` may then take symbols too, and `lemmas` may be a function of the run.
     """
     from exactformer.symbolic.translate import (
         declarations,
@@ -67,8 +75,8 @@ def theorem(
 
     if (input is None) != (reads is None):
         raise InputError("a theorem about a network has both input and reads")
-    if not isinstance(lemmas, list | tuple):
-        raise InputError("lemmas must be a list")
+    if not (isinstance(lemmas, list | tuple) or (callable(lemmas) and callable(input))):
+        raise InputError("lemmas must be a list, or a function of the run if input is a function")
     if not isinstance(assumes, list | tuple) or not all(isinstance(x, str) for x in assumes):
         raise InputError("assumes must be a list of sentences")
     symbols = tuple(symbols_in([given, shows, input, small]))
@@ -79,30 +87,45 @@ def theorem(
     with located("shows"):
         conclusion = formula_of(shows)
     with located("lemmas"):
-        helpers = tuple(_cited(x) if isinstance(x, Statement) else formula_of(x) for x in lemmas)
+        listed = [] if callable(lemmas) else lemmas
+        helpers = [formula_of(x) for x in listed if not isinstance(cited(x), Cited)]
     if not list(conjuncts(conclusion)):
         raise InputError("the theorem shows nothing, so it could not have failed")
     variable = None if small is None else term_of(small)
     if variable is not None and (variable[0], len(variable)) != ("real", 2):
         raise InputError(f"small must be a real symbol, not {brief(small)}")
-    require_well_formed(("and", assumed, conclusion, *(x for x in helpers if isinstance(x, tuple))))
-    parts = assumed, conclusion, helpers, variable, tuple(assumes), input, reads, symbols
+    require_well_formed(("and", assumed, conclusion, *helpers))
+    parts = assumed, conclusion, lemmas, variable, tuple(assumes), input, reads, symbols
     return Theorem(domains.assignments({}), None, list, {}, *parts)
 
 
-def _cited(other: Statement) -> Argument:
-    if not isinstance(other, Theorem) or other.reads is not None or other.small is not None:
-        raise InputError("only a theorem without a network and without small can be cited")
-    return Argument(other.given, other.lemmas, other.shows)
+@dataclass(frozen=True)
+class Cited:
+    theorem: Theorem
+    values: Mapping[Any, Any]
+    on: Sequence[Any] = ()
 
 
-def each(index: Any, first: Any, last: Any, *formulas: Any) -> Any:
-    """In a theorem: the formulas hold for every integer `index` from `first` to `last`."""
+def cited(lemma: Any) -> Any:
+    """A theorem that stands among the lemmas is cited in its own symbols."""
+    if isinstance(lemma, Statement):
+        if not isinstance(lemma, Theorem) or lemma.reads is not None or lemma.small is not None:
+            raise InputError("only a theorem without a network and without small can be cited")
+        return Cited(lemma, {})
+    return lemma
+
+
+def each(index: Any, first: Any, last: Any, *formulas: Any, lemmas: Sequence[Any] = ()) -> Any:
+    """In a theorem: the formulas hold for every integer `index` from `first` to `last`.
+
+    If this is itself a lemma, its own `lemmas` are proved at the first index at which it would
+    fail. They may use that it holds before, and its premise if it is an Implies.
+    """
     from exactformer.symbolic.translate import Each
 
     if not formulas:
         raise InputError("each(index, first, last, …) needs at least one formula")
-    return Each(index, first, last, formulas)
+    return Each(index, first, last, formulas, lemmas)
 
 
 def require_well_formed(formula: Formula) -> None:

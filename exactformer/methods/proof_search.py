@@ -15,16 +15,18 @@ from exactformer.certificates.values import Point
 from exactformer.claims.instance import Instance
 from exactformer.claims.theorems import TINY, Theorem, below
 from exactformer.errors import Undecided
+from exactformer.methods.arguments import argument_on_rows, lemmas_of
 from exactformer.reals.real import Real, rational
 from exactformer.search.argument import Argument
 from exactformer.search.linear import solution
 from exactformer.search.points import draw
-from exactformer.search.proofs import NoProof, Prover, proof_of
+from exactformer.search.proofs import NoProof, Prover, proof_of, proof_on_rows
 from exactformer.symbolic.digest import digest
 from exactformer.verdicts.evidence import Certified, Evidence, Inconclusive, Sample, Suspects
 from exactformer.verdicts.plan import Method, Plan
 from exactformer.verdicts.points import Undefined, counterexample_at
-from exactformer.verdicts.symbolic_run import SymbolicNetwork
+from exactformer.verdicts.row_run import RowNetwork
+from exactformer.verdicts.symbolic_run import SymbolicNetwork, network_of
 
 FIRST_DRAWS = 12
 """Points are tried before a proof is sought, as most false statements fail at once."""
@@ -33,8 +35,9 @@ THRESHOLDS = [f"1/{2**i}" if i else "1" for i in (0, 1, 2, 3, 4, 5, 6, 8, 10, 12
 
 
 def prove(theorem: Theorem, arithmetic: Arithmetic) -> Evidence:
-    network = SymbolicNetwork(theorem)
-    network.try_one_path()  # Or a slip in `reads` would show only as a lack of points.
+    network = network_of(theorem)
+    if isinstance(network, SymbolicNetwork):
+        network.try_one_path()  # Or a slip in `reads` would show only as a lack of points.
     if network.models and not arithmetic.encloses_reals:
         return _Attempt(theorem, network, None, arithmetic).by_points()
     if theorem.small is None:
@@ -65,13 +68,15 @@ class _Attempt:
     def __init__(
         self,
         theorem: Theorem,
-        network: SymbolicNetwork,
+        network: SymbolicNetwork | RowNetwork,
         threshold: str | None,
         arithmetic: Arithmetic,
     ) -> None:
         self.theorem, self.network, self.threshold = theorem, network, threshold
         self.arithmetic, self.given = arithmetic, below(theorem, threshold)
         self.examples: list[Point] = []
+        self._obstacle = ""
+        """Why the first point that met the assumptions could not be tried."""
         self._draws = enumerate(self._points())
 
     def by_proof(self, example: Point | None = None) -> Evidence:
@@ -79,6 +84,8 @@ class _Attempt:
             return found
         if not self.examples:
             reason = "no values were found that meet the assumptions; they may be contradictory"
+            if self._obstacle and self.network.shape:
+                reason = f"the theorem has no value at the points tried: {self._obstacle}"
             return Inconclusive(count=len(self.examples), reason=reason)
         try:
             certificate = self.certificate(example or self.examples[0])
@@ -86,7 +93,7 @@ class _Attempt:
                 count=len(self.examples), certificate=certificate, assumes=self.network.assumes
             )
         except NoProof as stuck:
-            lemma = stuck.formula != self.network.goal
+            lemma = stuck.formula not in (self.network.goal, self.theorem.shows)
             where = f"the lemma {formula_text(stuck.formula)}" if lemma else "the conclusion"
             reason = f"the search has no proof of {where}; give it lemmas in smaller steps"
         except Rejected as error:
@@ -110,16 +117,21 @@ class _Attempt:
         return Inconclusive(count=len(self.examples), reason=f"{reason}; use --arithmetic exact")
 
     def certificate(self, example: Point) -> Certificate:
-        argument = Argument(self.given, self.theorem.lemmas, self.network.goal)
         limit, network = current_budget().branches, self.network
-        if network.models:
-            prover = Prover(argument, limit)
-            run, paths = network.run(prover.possible_signs)
-            proof = prover.conclude(run, argument.shows)
+        paths: list[str] = []
+        if isinstance(network, RowNetwork):
+            run = network.run
+            proof = proof_on_rows(argument_on_rows(network, self.given), run, network.goal, limit)
         else:
-            run, paths, proof = TRUE, [], proof_of(argument, limit)
+            argument = Argument(self.given, lemmas_of(self.theorem), network.goal)
+            if network.models:
+                prover = Prover(argument, limit)
+                run, paths = network.run(prover.possible_signs)
+                proof = prover.conclude(run, argument.shows)
+            else:
+                run, proof = TRUE, proof_of(argument, limit)
         return Certificate(
-            sequent=Sequent(self.given, argument.shows, run),
+            sequent=Sequent(self.given, network.goal, run),
             example=example,
             proof=proof,
             threshold=self.threshold,
@@ -127,6 +139,7 @@ class _Attempt:
             paths=paths,
             read=list(network.read),
             input=network.rows,
+            shape=network.shape,
         )
 
     def search(self, count: int) -> Suspects | None:
@@ -135,7 +148,8 @@ class _Attempt:
             if point is not None and point not in self.examples and self._can_hold(point):
                 try:
                     found = counterexample_at(self.theorem, point, self.arithmetic)
-                except (Undefined, Undecided):
+                except (Undefined, Undecided) as error:
+                    self._obstacle = self._obstacle or str(error)
                     continue
                 self.examples.append(point)
                 if found:

@@ -21,6 +21,7 @@ from exactformer.model.layers import (
 )
 from exactformer.model.norms import NormLayer
 from exactformer.model.positions import PositionFormulas, Positions
+from exactformer.model.repeats import Index, Listing, Loop
 from exactformer.reals.real import ONE, ZERO, Real, add, binary_value, is_number
 from exactformer.values import unpacked
 
@@ -32,7 +33,7 @@ READOUT_TIES = ("fail", "first", "last")
 
 def as_token(token: Any) -> Token:
     """Equal tokens become one: a subclass is its base class, and 1.0 is 1."""
-    if type(token) in (int, str, bool):
+    if type(token) in (int, str, bool, Index):
         return cast(Token, token)
     if isinstance(token, str):
         return str.__str__(token)
@@ -152,7 +153,7 @@ class Model:
         vectors: list[Sized] = list(self.embedding.vectors()) if self.embedding else []
         if isinstance(self.positions, PositionFormulas):
             vectors.append(self.positions.columns)
-        else:
+        elif not isinstance(self.positions, Listing):
             vectors += self.positions or ()
         if any(len(vector) != self.width for vector in vectors):
             raise InputError(f"every token and position vector must have {self.width} entries")
@@ -209,7 +210,8 @@ class Model:
     @property
     def depth(self) -> int:
         """The number of layers, counting every member of a family."""
-        return sum(layer.depth if isinstance(layer, Family) else 1 for layer in self.layers)
+        layers: Any = self.layers
+        return sum(x.depth if isinstance(x, Family | Loop) else 1 for x in layers)
 
     @cached_property
     def named(self) -> Mapping[str, Affine]:

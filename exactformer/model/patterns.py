@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from exactformer.errors import InputError, brief, located, unknown
+from exactformer.model.repeats import Listing
+from exactformer.reals.real import Real
 
 _NAMED: dict[str, Callable[[int, int], range]] = {
     "full": lambda row, length: range(length),
@@ -56,6 +58,8 @@ def as_pattern(pattern: Any) -> Pattern:
             if pattern not in PATTERNS:
                 raise unknown("pattern", pattern, PATTERNS)
             return pattern
+        case Listing():
+            return cast(Pattern, pattern.map(lambda listed: Listing.of(listed).map(Real)))
         case {"window": {"before": before, "after": after, **rest}, **more} if not rest | more:
             return Window(before, after)
     if not isinstance(pattern, Sequence) or not pattern:

@@ -73,6 +73,8 @@ class Real:
             return from_rational(fmpq(int(value.numerator), int(value.denominator)))
         if isinstance(value, str):
             return value_at(Formula(value))
+        if isinstance(value, symbols.StandIn):
+            return Real(value.as_real())
         if hasattr(value, "free_symbols"):
             read = symbols.meaning.get() if value.free_symbols else None
             return Real(read(value)) if read else value_of(value, {})
@@ -290,7 +292,7 @@ def applied(function: Callable[..., Terms], *numbers: Real) -> Real:
 
 
 def circle(k: Any, n: Any) -> tuple[Real, Real]:
-    """The k-th of n points on the unit circle, (cos 2πk/n, sin 2πk/n). Far faster than SymPy."""
+    """The k-th of n points on the unit circle, (cos 2πk/n, sin 2πk/n)."""
     p, q = (Real(k) / Real(n)).fraction().as_integer_ratio()
     return from_terms(sums.cosine(p, q)), from_terms(sums.cosine(4 * p - q, 4 * q))
 

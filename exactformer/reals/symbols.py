@@ -16,3 +16,10 @@ def reading_symbols(as_number: Callable[[Any], Any]) -> Iterator[None]:
         yield
     finally:
         meaning.reset(token)
+
+
+class StandIn:
+    """What a theorem passes to a builder in place of a number."""
+
+    def as_real(self) -> Any:
+        raise NotImplementedError

@@ -9,13 +9,17 @@ from dataclasses import dataclass
 from random import Random
 from typing import TypeAlias
 
-from exactformer.certificates.language import Formula
+from exactformer.certificates.language import Formula, negate
 from exactformer.errors import Undecided
 from exactformer.search.integers import cut, fractional_direction, primitive
 from exactformer.search.knowledge import RELATIONS, Derivation, Knowledge, Node, Refutation
 from exactformer.search.steps import Step, restated
 from exactformer.symbolic.polynomial import Polynomial
 
+PLAIN_CUTS = 12
+"""So many cuts are on single unknowns, which costs far less than finding a direction."""
+MAX_MIXED = 100
+"""Among more relations than this, a direction is sought only in those between integers."""
 Helper: TypeAlias = Callable[[Knowledge], Refutation | list[Derivation]]
 """Where linear reasoning is satisfied, it gives a refutation, or further facts, or nothing."""
 
@@ -61,7 +65,7 @@ class CaseSearch:
         self._lemmas: list[Derivation] = []
         self._uses: Counter[Node] = Counter()
         self._splits: list[_Split] = []
-        self._random = Random(0)
+        self._random, self._cuts = Random(0), 0
         whole = self.knowledge.node(("and", *facts.values()))
         self.knowledge.learn(whole, {"rule": "together", "facts": list(facts)})
 
@@ -78,10 +82,8 @@ class CaseSearch:
         knowledge = self.knowledge
         choices = [x for x in knowledge.of_kind("or") if knowledge.known.isdisjoint(x.parts)]
         if broken := [x for x in choices if not knowledge.is_met(x)]:
-            splits = map(self._split, reversed(broken))
+            splits = map(self._split, broken)
             return self._enter(min(splits, key=self._promise))
-        if (step := self._cut()) is not None:
-            return self._add([Derivation(knowledge.node(step["formula"]), step)])
         # What the solution meets by chance is supposed, so that the helper can build on it.
         moves = knowledge.simplex.moves
         for choice in choices:
@@ -91,6 +93,8 @@ class CaseSearch:
                     return entered
         if choices:
             return True
+        if (step := self._cut()) is not None:
+            return self._add([Derivation(knowledge.node(step["formula"]), step)])
         found = self._helper(knowledge)
         return found if isinstance(found, Refutation) else self._add(found)
 
@@ -108,9 +112,15 @@ class CaseSearch:
         if not split.pending:
             return split.joined()
         split.pending.sort(key=lambda case: not self.knowledge.is_met(case))
+        if not any(self._is_implied(case) for case in split.pending if case in split.choice.guards):
+            # The ends of a range are special cases, which matter only if the conclusion is used.
+            split.pending.sort(key=lambda case: case in split.choice.guards)
         self._splits.append(split)
-        self.knowledge.learn(split.pending[0], None)
+        self.knowledge.learn(split.pending[0], None, split.choice)
         return True
+
+    def _is_implied(self, case: Node) -> bool:
+        return self.knowledge.is_met(case) and self.knowledge.rules_out(negate(case.formula))
 
     def _backtrack(self, refutation: Refutation) -> Refutation | None:
         """Go on to the next case that matters. If there is none, the refutation is whole."""
@@ -123,7 +133,7 @@ class CaseSearch:
                 self._uses[split.choice] += 1
                 split.refuted[split.pending.pop(0)] = refutation
                 if split.pending:
-                    self.knowledge.learn(split.pending[0], None)
+                    self.knowledge.learn(split.pending[0], None, split.choice)
                     self._recall(self._lemmas)
                     return None
                 refutation = split.joined()
@@ -148,6 +158,8 @@ class CaseSearch:
             return None
         self._allowance.spend()
         fixed, tight = [], []
+        if len(relations) > MAX_MIXED:
+            relations = [x for x in relations if x.difference.has_integer_atoms]
         for form, node in {x.form: x for x in relations}.items():
             assert form is not None
             limits, p = [x.limit for x in form.bounds.values()], primitive(node.difference)[1]
@@ -156,7 +168,10 @@ class CaseSearch:
         unknowns = [Polynomial.product([atom]) for atom in atoms]
         # The fewer and the older the bounds that leave no integer point, the more a cut removes.
         faces = [fixed, *([*fixed, *tight[:count]] for count in range(1, len(tight) + 1))]
-        direction = fractional_direction(faces, unknowns, knowledge.value)
+        self._cuts += 1
+        direction = fractional_direction(
+            faces if self._cuts > PLAIN_CUTS else [], unknowns, knowledge.value
+        )
         if direction is None:
             return None
         # Any fixed rule for which side to take first can creep along a face for ever.

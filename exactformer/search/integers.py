@@ -79,6 +79,6 @@ def _lattice(forms: Sequence[Polynomial]) -> list[Polynomial]:
         return []
     # The Hermite form of the columns is rows · U, so the basis is the first rows of U⁻¹.
     hermite, transform = fmpz_mat(rows).transpose().hnf(True)
-    basis = [[x.p for x in row] for row in transform.inv().transpose().tolist()[: hermite.rank()]]
+    basis = [[x.p for x in row] for row in transform.transpose().inv().tolist()[: hermite.rank()]]
     short = fmpz_mat(basis).lll().tolist()
     return [Polynomial(dict(zip(monomials, map(fmpq, row), strict=True))) for row in short]

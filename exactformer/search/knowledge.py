@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from flint import fmpq
@@ -19,10 +20,11 @@ from exactformer.certificates.language import (
     negate,
     substitute,
 )
+from exactformer.certificates.text import conjuncts
 from exactformer.search.integers import primitive, rounding
 from exactformer.search.simplex import LOWER, UPPER, Bound, Conflict, Form, Simplex
 from exactformer.search.steps import Step, named
-from exactformer.symbolic.polynomial import ZERO, Polynomial, polynomial
+from exactformer.symbolic.polynomial import ZERO, Atom, Polynomial, polynomial
 
 RELATIONS = ("<", "<=", "=")
 
@@ -33,6 +35,8 @@ class Node:
     formula: Formula
     parts: Sequence[Node] = ()
     """Those of a conjunction, or the cases of a choice."""
+    guards: Sequence[Node] = ()
+    """The cases in which an implication fails to apply, by an inequality between integers."""
     refutations: list[Refutation] = field(default_factory=list)
     """Those found so far that need it."""
     difference: Polynomial = ZERO
@@ -41,9 +45,14 @@ class Node:
     form: Form | None = None
     bounds: Sequence[Bound] = ()
 
-    @property
+    @cached_property
     def kind(self) -> str:
         return "or" if self.formula[0] == "if" else str(self.formula[0])
+
+    @cached_property
+    def atoms(self) -> list[Atom]:
+        """Those of a relation, at any depth."""
+        return list({x: None for outer in self.difference.atoms for x in outer.within})
 
 
 class Refutation(NamedTuple):
@@ -78,6 +87,11 @@ class Knowledge:
             elif node.kind in ("and", "or"):
                 parts = formula[1:] if node.kind == "and" else alternatives(formula)
                 node.parts = list(map(self.node, parts))
+            if formula[0] == "if":
+                bounds = [
+                    self.node(negate(x)) for x in conjuncts(formula[1]) if x[0] in ("<", "<=")
+                ]
+                node.guards = [x for x in bounds if x.difference.has_integer_atoms]
         return node
 
     def _measure(self, node: Node) -> None:
@@ -108,7 +122,7 @@ class Knowledge:
 
     def _take_first(self, node: Node) -> None:
         _, variable, first, last, body = node.formula
-        k = ("int", f"least{node.name}_")
+        k = ("int", f"witness{len(self._nodes)}_")  # Always new: lemmas outlive branches.
         none_before = ("all", variable, first, minus(k, "1"), negate(body))
         found = ("<=", first, k), ("<=", k, last), substitute(body, variable, k), none_before
         step = {"rule": "induction", "from": node.name, "first": k[1]}
@@ -168,6 +182,19 @@ class Knowledge:
             if case.form and (conflict := self.simplex.clash(case.form, bound)):
                 return _summed(conflict)
         return next((x for x in case.refutations if x.needs - self.known <= {case}), None)
+
+    def trial(self, case: Node) -> Refutation | None:
+        """One by linear reasoning alone, if the case is added to what is known."""
+        mark = self.mark
+        self.learn(case, None)
+        found = self.solve()
+        whole = self.undo(mark, found or Refutation([], frozenset()))
+        self.solve()
+        return found and whole
+
+    def rules_out(self, formula: Formula) -> bool:
+        cases = map(self.node, alternatives(formula))
+        return all(self.plain_refutation(case) or self.trial(case) for case in cases)
 
     def remember(self, refutation: Refutation) -> None:
         for node in refutation.needs if refutation.reusable else ():

@@ -29,7 +29,8 @@ class Form:
     number: int
     terms: Mapping["Form", fmpq]
     value: fmpq = _ZERO
-    """It is kept up to date only while the form is in the tableau."""
+    """It is kept up to date while the form is in the tableau, and else when it is asked for."""
+    valued_at: int = -1
     in_tableau: bool = False
     bounds: dict[int, Bound] = field(default_factory=dict)
 
@@ -63,7 +64,10 @@ class Simplex:
     def value(self, form: Form) -> fmpq:
         if form.in_tableau:
             return form.value
-        return sum((c * x.value for x, c in form.terms.items()), _ZERO)
+        if form.valued_at != self.moves:
+            form.value = sum((c * x.value for x, c in form.terms.items()), _ZERO)
+            form.valued_at = self.moves
+        return form.value
 
     @property
     def mark(self) -> int:
@@ -77,7 +81,7 @@ class Simplex:
                 continue
             del form.bounds[side]
             if form.terms and not form.bounds and self._rows.pop(form, None) is not None:
-                form.in_tableau = False
+                form.in_tableau, form.valued_at = False, -1
 
     def clash(self, form: Form, bound: Bound) -> Conflict | None:
         """With the bound on the form's other side."""
@@ -151,7 +155,7 @@ class Simplex:
         if entering.bounds or not entering.terms:
             self._rows[entering] = new
         else:
-            entering.in_tableau = False
+            entering.in_tableau, entering.valued_at = False, -1
 
 
 def _add(row: dict[Form, fmpq], factor: fmpq, other: Mapping[Form, fmpq]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import permutations
 from typing import Any
 
 from exactformer.certificates.language import Formula, Term, minus, names, nodes, substitute
@@ -22,6 +23,11 @@ def axioms_for(atom: Atom, others: Sequence[Atom], *, unfold: bool) -> Iterator[
     kind, *arguments = atom.term
     if kind in _AXIOM_OF:
         yield _AXIOM_OF[kind], *arguments
+    if kind == "cos":
+        angles = [x.arguments[0] for x in others if x.term[0] == "sin"]
+        for x, y in permutations(angles, 2):
+            if (x - y).terms == atom.arguments[0].terms:
+                yield "angle_difference", x.term(), y.term()
     elif kind == "sum" and unfold:
         yield "sum_unfolds", *arguments
     elif kind == "^":

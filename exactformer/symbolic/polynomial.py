@@ -33,6 +33,22 @@ class Atom(str):
     def is_integer(self) -> bool:
         return is_integer(self.term)
 
+    @cached_property
+    def arguments(self) -> list[Polynomial]:
+        """Those of a function, or the indices of an entry."""
+        return list(map(polynomial, self.term[2 if self.term[0] in ("real", "int") else 1 :]))
+
+    @cached_property
+    def head(self) -> tuple[Any, ...]:
+        """The function or the sequence of which it is a value."""
+        return *self.term[: len(self.term) - len(self.arguments)], len(self.arguments)
+
+    @cached_property
+    def within(self) -> list[Atom]:
+        """Itself, and the atoms in its arguments. Those of a sum have its bound variable."""
+        arguments = [] if self.term[0] == "sum" else self.arguments
+        return [self, *(x for p in arguments for atom in p.atoms for x in atom.within)]
+
 
 Monomial: TypeAlias = tuple[Atom, ...]
 

@@ -1,5 +1,6 @@
 """SymPy's trees as the checker's terms and formulas. SymPy decides nothing here."""
 
+from ast import literal_eval
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -8,7 +9,15 @@ from typing import Any
 import sympy
 from flint import fmpq
 
-from exactformer.certificates.language import Formula, Term, is_integer, minus, negate, nodes
+from exactformer.certificates.language import (
+    Formula,
+    Term,
+    as_term,
+    is_integer,
+    minus,
+    negate,
+    nodes,
+)
 from exactformer.errors import InputError, brief
 
 _FUNCTIONS = {
@@ -27,6 +36,15 @@ class Each:
     first: Any
     last: Any
     formulas: Sequence[Any]
+    lemmas: Sequence[Any] = ()
+
+
+class Held(sympy.Symbol):  # type: ignore[misc]
+    """A term of a run, as SymPy can carry it through a lemma without rewriting it."""
+
+    @staticmethod
+    def of(term: Term) -> Any:
+        return Held(repr(term), integer=is_integer(term) or None)
 
 
 def term_of(x: Any) -> Term:
@@ -38,6 +56,8 @@ def term_of(x: Any) -> Term:
         return str(fmpq(x.p, x.q))
     if isinstance(x, sympy.Float):
         raise InputError(f"{x} is a float; write it exactly, as in Rational(1, 10)")
+    if isinstance(x, Held):
+        return as_term(literal_eval(x.name))
     if isinstance(x, sympy.Symbol | sympy.Indexed):
         return _variable(x)
     if isinstance(x, sympy.Idx):
@@ -64,6 +84,13 @@ def term_of(x: Any) -> Term:
     if type(x) in _FUNCTIONS and len(x.args) == 1:
         return (_FUNCTIONS[type(x)], term_of(x.args[0]))
     raise InputError(f"a theorem cannot speak of {brief(x)}")
+
+
+def variable_of(x: Any) -> Term:
+    """A symbol, or a sequence without its indices."""
+    if not isinstance(x, sympy.Symbol | sympy.IndexedBase):
+        raise InputError(f"expected a SymPy symbol or an IndexedBase, not {brief(x)}")
+    return _variable(x)
 
 
 def _variable(x: Any) -> Term:

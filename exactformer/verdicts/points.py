@@ -12,8 +12,9 @@ from exactformer.certificates.values import Point, sweep, truth, value
 from exactformer.claims.theorems import Theorem
 from exactformer.engine.run import NoAnswer
 from exactformer.errors import InputError
+from exactformer.verdicts import row_run, symbolic_run
 from exactformer.verdicts.outcome import Counterexample
-from exactformer.verdicts.symbolic_run import SymbolicNetwork, run_at
+from exactformer.verdicts.symbolic_run import SymbolicNetwork, network_of
 
 _INDEX = re.compile(r"(?<=[\[ ])-?[0-9]+")
 
@@ -31,6 +32,7 @@ def counterexample_at(
             return None
         if not theorem.builders:
             return _judged(theorem.shows, point)
+        run_at = row_run.run_at if theorem.has_unknown_rows else symbolic_run.run_at
         input, read = run_at(theorem, point, EXACT if arithmetic.encloses_reals else arithmetic)
         if isinstance(read, NoAnswer):
             return Counterexample(variables=[point], inputs=[input], about=str(read))
@@ -42,9 +44,10 @@ def counterexample_at(
 
 def strangers(theorem: Theorem, point: Point) -> list[str]:
     """The places of a point that are neither a variable of the theorem nor an entry of one."""
-    network = SymbolicNetwork(theorem)
-    network.try_one_path()
-    read = (("real", name) for name in network.read)
+    network = network_of(theorem)
+    if isinstance(network, SymbolicNetwork):
+        network.try_one_path()
+    read = (("real", name) for name in network.read if not network.shape)
     variables = free_variables(("and", theorem.given, theorem.shows, *network.unknowns, *read))
     shapes = {
         f"{name}[{', '.join('0' * count)}]" if count else name

@@ -20,10 +20,19 @@ from exactformer.reals.symbols import reading_symbols
 from exactformer.symbolic.arithmetic import Symbolic, as_real
 from exactformer.symbolic.digest import canonical_term
 from exactformer.symbolic.paths import Guide, all_paths
+from exactformer.verdicts.row_run import RowNetwork
+
+
+def network_of(theorem: Theorem) -> "SymbolicNetwork | RowNetwork":
+    if theorem.has_unknown_rows:
+        return RowNetwork(theorem)
+    return SymbolicNetwork(theorem)
 
 
 class SymbolicNetwork:
     """The models of a theorem and its input, with unknowns in place of their symbols."""
+
+    shape = None
 
     def __init__(self, theorem: Theorem) -> None:
         self.theorem = theorem
@@ -68,7 +77,7 @@ class SymbolicNetwork:
         if both := sorted(inputs & self.read.keys()):
             raise InputError(f"{both[0]} is read from the run, so only shows may mention it")
         if taken := names(ANSWERED) & {*inputs, *self.read, *names(self.theorem.shows)}:
-            raise InputError(f"the name {taken.pop()} is reserved in a theorem about a network")
+            raise InputError(f"the name {min(taken)} is reserved in a theorem about a network")
         mentioned = (("=", term, term) for term in self.unknowns)
         require_well_formed(("and", self.theorem.given, formula, self.theorem.shows, *mentioned))
         return formula, paths
@@ -129,6 +138,8 @@ def run_at(
 def _built(theorem: Theorem) -> tuple[list[Model], Input]:
     if bool(theorem.builders) != (theorem.reads is not None):
         raise InputError("a theorem has input and reads if it names a model, and otherwise not")
+    if theorem.every:
+        raise InputError("every is for a theorem whose input is a function")
     models = [build() for build in theorem.builders]
     inputs = [as_input(model, theorem.rows) for model in models]
     return models, inputs[0] if inputs else []

@@ -42,6 +42,7 @@ class Ids(NamedTuple):
     l: dict[int, Fraction]
     f: dict[int, Fraction]
     g: dict[int, Fraction]
+    """Up to g_(n−1), since no window depends on g_n."""
 
 
 def place_value(base: Any, i: Any) -> Any:
@@ -50,77 +51,124 @@ def place_value(base: Any, i: Any) -> Any:
 
 
 class Grid:
-    """The inputs {0, δ, …, 1 − δ}^(n×d), and the numbers that the construction takes from them."""
+    """The inputs {0, δ, …, 1 − δ}^(n×d), and the numbers that the construction takes from them.
+
+    In a theorem n and δ are unknowns, and then only what lists the inputs cannot be had.
+    """
 
     def __init__(self, n: int, d: int, delta: Fraction) -> None:
         self.n, self.d, self.delta = n, d, delta
-        self.base = base = delta.denominator
-        if (2 * n * n + 2 * n) * d * (base - 1).bit_length() > MAX_ID_BITS:
+        self.base = base = 1 // delta
+        is_fixed = isinstance(n, int) and isinstance(base, int)
+        if is_fixed and (2 * n * n + 2 * n) * d * (base - 1).bit_length() > MAX_ID_BITS:
             raise xf.Undecided(f"its ids would pass {MAX_ID_BITS:,} bits; lower n, d or 1/delta")
         self.M: int = base**d
         self.N: int = self.M**n
-        self.phases = range(1, n + 1)
-        self.levels = [k * delta for k in range(base)]
-        self.points = xf.sequences(xf.sequences(self.levels, d), n)
-        self.first_point = ((self.levels[0],) * d,) * n
-        self.last_point = ((self.levels[-1],) * d,) * n
+        self.tokens = xf.Range(1, n + 1)
+        self.global_token = (*[0] * d, 1)
+
+    @property
+    def phases(self) -> range:
+        return range(1, self.n + 1)
+
+    @cached_property
+    def levels(self) -> list[Fraction]:
+        return [k * self.delta for k in range(self.base)]
+
+    @cached_property
+    def points(self) -> Any:
+        return xf.sequences(xf.sequences(self.levels, self.d), self.n)
+
+    @property
+    def first_point(self) -> tuple[Row, ...]:
+        return ((self.levels[0],) * self.d,) * self.n
+
+    @property
+    def last_point(self) -> tuple[Row, ...]:
+        return ((self.levels[-1],) * self.d,) * self.n
 
     @cached_property
     def u(self) -> list[int]:
         return [*(place_value(self.base, i) for i in range(self.d)), self.N]
 
+    def row(self, k: int, entries: Sequence[Any]) -> Row:
+        """Row k of P + E, with one more coordinate."""
+        offset = (k > 1) * self.M ** (k - 1)
+        return (*(x + offset for x in entries), 0)
+
     def rows(self, P: Point) -> list[Row]:
-        """The global token, and then P + E, each row with one more coordinate."""
-        return [(*[0] * self.d, 1), *map(self._shifted, range(self.n), map(tuple, P))]
+        return [self.global_token, *map(self._remembered_row, self.phases, map(tuple, P))]
 
     @cached_property
-    def _shifted(self) -> Callable[[int, Row], Row]:
+    def _remembered_row(self) -> Callable[[int, Row], Row]:
         # The grid has N points, but only n · M different rows.
-        return lru_cache(1 << 12)(lambda i, row: (*(x + (i and self.M**i) for x in row), 0))
+        return lru_cache(1 << 12)(self.row)
 
-    def ids(self, P: Point) -> Ids:
-        """The ids by the update rules. These choose the windows; claims read the network's ids."""
-        start = [Fraction(sum(x * y for x, y in zip(self.u, z, strict=True))) for z in self.rows(P)]
-        l, f, g = dict(enumerate(start[1:], 1)), {}, {0: start[0]}
-        for k in self.phases:
-            f[k] = l[k] + self.M * (g[k - 1] - l[k])
-            g[k] = g[k - 1] + self.N * (f[k] - (l[k + 1] if k < self.n else f[1]))
-        return Ids(l, f, g)
+    def _ids_at(self, level: Fraction) -> Ids:
+        """By the update rules, where all of P is at one level. Claims read the network's ids."""
+
+        def id(row: Row) -> Any:
+            return sum(x * y for x, y in zip(self.u, row, strict=True))
+
+        def low(k: int, before: Fraction) -> Any:
+            return l[k] + self.M * (before - l[k])
+
+        l = self.tokens.map(lambda k: id(self.row(k, [level] * self.d)))
+        g = xf.Range(1, self.n).accumulate(
+            lambda k, before: before + self.N * (low(k, before) - l[k + 1]), id(self.global_token)
+        )
+        return Ids(l, self.tokens.map(lambda k: low(k, g[k - 1])), g)
+
+    @cached_property
+    def _corners(self) -> tuple[Ids, Ids]:
+        return self._ids_at(0 * self.delta), self._ids_at((self.base - 1) * self.delta)
 
     @cached_property
     def windows(self) -> dict[str, dict[int, Window]]:
-        """The least and greatest l_k, f_k and g_k. Each is monotone in P, so corners give them."""
-        corners = zip(
-            Ids._fields, self.ids(self.first_point), self.ids(self.last_point), strict=True
-        )
-        return {name: {k: (min(a[k], b[k]), max(a[k], b[k])) for k in a} for name, a, b in corners}
+        """The least and greatest l_k, f_k and g_k. l grows with P, and f and g fall."""
+        first, last = self._corners
+        return {
+            "l": self.tokens.map(lambda k: (first.l[k], last.l[k])),
+            "f": self.tokens.map(lambda k: (last.f[k], first.f[k])),
+            "g": xf.Range(self.n).map(lambda k: (last.g[k], first.g[k])),
+        }
+
+    def _global_ids(self, ids: Ids) -> list[Fraction]:
+        """In the last phase f_1 is the least id."""
+        return [*ids.g.values(), ids.g[self.n - 1] + self.N * (ids.f[self.n] - ids.f[1])]
 
     @property
     def S(self) -> list[Fraction]:
-        return [low for low, _ in self.windows["g"].values()]
+        return self._global_ids(self._corners[1])
 
     @property
     def T(self) -> list[Fraction]:
-        return [high for _, high in self.windows["g"].values()]
+        return self._global_ids(self._corners[0])
 
     def phase(self, low: Window, high: Window) -> list[Shift]:
         """It is not told which phase it is, so a theorem about one is about each."""
         return [Shift("low", self.M, low), Shift("high", self.N, high)]
 
+    def shifts_of(self, k: int) -> list[Shift]:
+        return self.phase(self.windows["l"][k], self.windows["g"][k - 1])
+
+    @property
+    def final(self) -> Shift:
+        every_f = self.windows["f"][1][0], self.windows["f"][self.n][1]
+        return Shift("final", self.N**self.n, every_f)
+
     def shifts(self) -> Iterator[Shift]:
         for k in self.phases:
-            for shift in self.phase(self.windows["l"][k], self.windows["g"][k - 1]):
-                yield shift._replace(name=f"{shift.name}-{k}")
-        every_f = self.windows["f"][1][0], self.windows["f"][self.n][1]
-        yield Shift("final", self.N**self.n, every_f)
+            yield from (shift._replace(name=f"{shift.name}-{k}") for shift in self.shifts_of(k))
+        yield self.final
 
     @property
     def gains(self) -> dict[str, int]:
         return {"δ^-d": self.M, "δ^-nd": self.N, "δ^-n²d": self.N**self.n}
 
-    def star(self) -> list[list[int]]:
+    def star(self) -> Any:
         """Definition 1 of the paper."""
-        return [list(self.phases), *([0, i] for i in self.phases)]
+        return [self.tokens.chain(lambda i: [i])] + self.tokens.chain(lambda i: [[0, i]])  # noqa: RUF005
 
 
 class Shifter:
@@ -162,8 +210,21 @@ def compact(
     n: int, d: int, delta: Fraction, graph: Any = None, wrong_gain: tuple[str, int] | None = None
 ) -> xf.Network:
     """One layer for each window. `wrong_gain` gives one layer another gain, for broken twins."""
-    grid, gains = Grid(n, d, delta), dict([wrong_gain] if wrong_gain else [])
-    return stack(grid, [s._replace(gain=gains.get(s.name, s.gain)) for s in grid.shifts()], graph)
+    grid = Grid(n, d, delta)
+    shifter = Shifter(grid, graph or grid.star())
+    wrong_name, wrong = wrong_gain or ("", 0)
+    wrong_kind, _, wrong_phase = wrong_name.partition("-")
+
+    def add(shifts: Sequence[Shift], k: int = 0) -> None:
+        for name, gain, window in shifts:
+            if name == wrong_kind:
+                gain += (k == int(wrong_phase or 0)) * (wrong - gain)
+            shifter.shift(name, gain, *window)
+
+    final = grid.final  # This works out all windows, which must not happen inside the loop.
+    shifter.net.repeat(grid.tokens, lambda k: add(grid.shifts_of(k), k))
+    add([final])
+    return shifter.net
 
 
 @proof.model

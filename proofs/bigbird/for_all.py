@@ -35,17 +35,19 @@ RULES_ARE_THE_NETWORK = (
 DIGITS = "Each l_k is a_k + δ·c_k, where c_k has row k as its digits: digits-for-all, for each k."
 
 
-def low(l_k: Any, g_before: Any) -> Any:
+def low(l_k: Any, g_before: Any, M: Any = M) -> Any:
     """f_k."""
     return l_k + M * (g_before - l_k)
 
 
-def global_ids(g: Any, l: Callable[[Any], Any], start: Any = N) -> list[Any]:
+def global_ids(
+    g: Any, l: Callable[[Any], Any], start: Any = N, M: Any = M, N: Any = N
+) -> list[Any]:
     """The update rules, from the starting ids l(k). In the last phase f_1 is the least id."""
     return [
         Eq(g[0], start),
-        xf.each(k, 1, n - 1, Eq(g[k], g[k - 1] + N * (low(l(k), g[k - 1]) - l(k + 1)))),
-        Eq(g[n], g[n - 1] + N * (low(l(n), g[n - 1]) - low(l(1), start))),
+        xf.each(k, 1, n - 1, Eq(g[k], g[k - 1] + N * (low(l(k), g[k - 1], M) - l(k + 1)))),
+        Eq(g[n], g[n - 1] + N * (low(l(n), g[n - 1], M) - low(l(1), start, M))),
     ]
 
 

@@ -20,7 +20,7 @@ class SymbolicGrid(Grid):
 
     def __init__(self) -> None:
         self.d, self.delta, self.base, self.M, self.N = 2, delta, D, M, N
-        self.phases = range(1, 4)
+        self.tokens = xf.Range(1, 4)
 
 
 def row(id: Any, name: str) -> list[Any]:

@@ -6,6 +6,7 @@ A number k is the point cs(k) = (cos 2πk/n, sin 2πk/n), so only equal numbers 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import exactformer as xf
@@ -59,30 +60,38 @@ def points(n: int) -> list[tuple[xf.Real, xf.Real]]:
     return [xf.circle(k, n) for k in range(n)]
 
 
+def table(n: int, coordinates: xf.Form) -> Any:
+    """The embedding of each k as cs(k), in these coordinates."""
+    return xf.Range(n).map(lambda k: {coordinates: xf.circle(k, n)})
+
+
 def read_nearest_point(net: xf.Network, form: xf.Form, n: int) -> xf.Network:
     """Logit y is cs(y) · form, and the answer is the least y with the largest logit."""
-    net.readout({y: form.dot(point) for y, point in enumerate(points(n))}, ties="first")
+    net.readout(xf.Range(n).map(lambda y: form.dot(xf.circle(y, n))), ties="first")
     return net
 
 
 @proof.model
 def pairs(n: int, scoring: str = LEFTMOST, scale: Any = 1) -> xf.Network:
     """Cases 2 and 3. The asking row ties with the right pair, and adds nothing to an average."""
-    net, cs = xf.Network(), points(n)
+    net = xf.Network()
     key, val = net.coords(key=2, val=2)
-    keys = {k: {key: cs[k]} for k in range(n)}
-    net.embed_kind("pair", keys, {v: {val: cs[v]} for v in range(n)})
+    keys = table(n, key)
+    net.embed_kind("pair", keys, table(n, val))
     net.embed_kind("ask", keys)
     net.attend("find", query=key, key=key, add={val: val}, scoring=scoring, scale=scale)
     return read_nearest_point(net, val, n)
 
 
-def _by_position(n: int, marks: Sequence[int | None], scoring: str, scale: Any) -> xf.Network:
-    """Position i is marked with the key marks[i], in the coordinates that then take the answer."""
-    net, cs = xf.Network(), points(n)
+def _by_position(
+    n: int, marked: Sequence[bool], wrap: bool, scoring: str, scale: Any
+) -> xf.Network:
+    """The `marked` rows of entry k have cs(k), in the coordinates that then take the answer."""
+    net, cs = xf.Network(), partial(xf.circle, n=n)
     key, val = net.coords(key=2, val=2)
-    net.embed({x: {key: cs[x]} for x in range(n)})
-    net.positions({} if k is None else {val: cs[k]} for k in marks)
+    net.embed(table(n, key))
+    entries = xf.Range(n).chain(lambda k: [{val: cs(k)} if mark else {} for mark in marked])
+    net.positions(entries + [{val: cs(0)} if wrap else {}])  # noqa: RUF005
     net.attend("find", query=key, key=val, add={val: key}, scoring=scoring, scale=scale)
     return read_nearest_point(net, val, n)
 
@@ -90,14 +99,13 @@ def _by_position(n: int, marks: Sequence[int | None], scoring: str, scale: Any) 
 @proof.model
 def values_only(n: int, scoring: str = LEFTMOST, scale: Any = 1, wrap: bool = False) -> xf.Network:
     """Case 1. With `wrap` the last position is cs(n) = cs(0), which stays in the answer."""
-    return _by_position(n, [*range(n), 0 if wrap else None], scoring, scale)
+    return _by_position(n, [True], wrap, scoring, scale)
 
 
 @proof.model
 def alternating(n: int, scoring: str = LEFTMOST, scale: Any = 1, mark: str = "value") -> xf.Network:
     """Case 4. The position of each value is marked with its key."""
-    marks = [k if slot == mark else None for k in range(n) for slot in ("key", "value")]
-    return _by_position(n, [*marks, None], scoring, scale)
+    return _by_position(n, [slot == mark for slot in ("key", "value")], False, scoring, scale)
 
 
 @proof.model
@@ -121,10 +129,11 @@ def two_layers(
     A key and its value tie in the first layer. If the tie is `averaged`, the key is recovered as
     twice the average less the row's own token.
     """
-    net, cs = xf.Network(), points(n)
+    net, cs = xf.Network(), partial(xf.circle, n=n)
     token, val, copied, even = net.coords(token=2, val=2, copied=2, even=1)
-    net.embed({x: {token: cs[x]} for x in range(n)})
-    net.positions([*({val: cs[i // 2], even: 1 - i % 2} for i in range(2 * n)), {even: 1}])
+    net.embed(table(n, token))
+    entries = xf.Range(n).chain(lambda k: [{val: cs(k), even: 1}, {val: cs(k)}])
+    net.positions(entries + [{even: 1}])  # noqa: RUF005
     net.attend("copy", query=val, key=val, add={copied: token}, scoring=scoring, scale=scale)
     query, key = [token, -penalty * even], [2 * copied - token if averaged else copied, even]
     net.attend("find", query=query, key=key, add={val: token}, scoring=scoring, scale=scale)

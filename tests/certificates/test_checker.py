@@ -60,6 +60,11 @@ def test_an_axiom_is_true(name, data, point):
     kinds = {"x": st.sampled_from([X, N, minus(X, Y)]), "term": terms, "body": terms}
     if name == "circle":  # Only at such angles is equality decided.
         kinds["x"] = st.just(("*", X, ("pi",)))
+    if name == "angle_difference":
+        kinds["x"], kinds["y"] = (st.just(("*", z, ("pi",))) for z in (X, Y))
+    if name == "equal_terms":
+        kinds["hole"] = st.just(hole := data.draw(st.sampled_from([X, K])))
+        kinds["x"] = kinds["y"] = integers if hole == K else integers | st.just(Y)
     kinds["k"] = integers if name.startswith("power") else st.just(K)
     roles = inspect.signature(AXIOMS[name]).parameters
     formula = axiom(name, [data.draw(kinds.get(role, integers)) for role in roles])

@@ -92,6 +92,7 @@ def test_each_stored_class_is_tried():
         for x in modules
         for name in x
         if is_dataclass(x[name]) and ".model." in x[name].__module__
+        if not x[name].__module__.endswith("repeats")  # Only a theorem's network has these.
     } == {*CHANGES, "Graph"} - {"activation"}  # A graph is tried with the other imported models.
 
 

@@ -1,8 +1,8 @@
 """The builder that turns named coordinates and forms into weight matrices."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from exactformer.errors import InputError, brief, located, unknown
 from exactformer.model.activations import identity_of
@@ -15,6 +15,7 @@ from exactformer.model.model import Embedding, Model, Readout, Token, as_token
 from exactformer.model.norms import NormLayer
 from exactformer.model.patterns import Pattern, as_turns
 from exactformer.model.positions import Positions
+from exactformer.model.repeats import Listing, Loop, Table
 from exactformer.reals.real import ONE, ZERO, Real
 
 
@@ -35,6 +36,7 @@ class Network:
         self._layers: list[Layer] = []
         self._attention_depth = 0
         self._readout: Readout | None = None
+        self._suffix, self._has_loop = "", False
 
     def coords(self, **sizes: int) -> tuple[Form, ...]:
         """Name the blocks of the residual stream, and give their sizes. Call it once."""
@@ -65,7 +67,7 @@ class Network:
 
     def embed_kind(self, kind: str, *fields: Mapping[Any, Assignment]) -> None:
         """Embed each token (kind, a, b, …) as the sum of its fields' vectors, a table a field."""
-        if kind in self._kinds or not fields or not all(fields):
+        if kind in self._kinds or not fields or not all(isinstance(x, Table) or x for x in fields):
             raise InputError(f"embed the kind {kind!r} once, with a non-empty table for each field")
         self._kinds[kind] = tuple(map(self._stream.table, fields))
 
@@ -80,6 +82,8 @@ class Network:
                 raise InputError("they are given twice; give each row's whole vector at once")
             if isinstance(rows, Mapping):
                 self._positions = self._stream.position_formulas(rows)
+            elif isinstance(rows, Listing):
+                self._positions = cast(Positions, rows.map(self._stream.vector))
             else:
                 self._positions = self._stream.rows(rows)
 
@@ -119,6 +123,8 @@ class Network:
             queries = [as_form(each.query).components for each in heads]
             weights = tuple(weights_of(each, self._stream) for each in heads)
             turns, idle = as_turns(pattern, self._attention_depth)
+            if self._has_loop and len(turns) > 1:
+                raise InputError("a cycle cannot follow an unknown number of layers")
             layer = Attention(
                 name,
                 weights,
@@ -189,6 +195,21 @@ class Network:
         with located(f"layer {name!r}"):
             self._append(NormLayer(name, self._stream.norm(options)), [])
 
+    def repeat(self, over: Any, add_layers: Callable[[Any], object]) -> None:
+        """Call `add_layers(k)` for each k in an `xf.Range`. A layer "low" is then named "low-k"."""
+        suffix, count = self._suffix, len(self._layers)
+        if getattr(over, "is_known", True):
+            for k in over:
+                self._suffix = f"{suffix}-{k}"
+                add_layers(k)
+            self._suffix = suffix
+            return
+        self._has_loop = True
+        with over.bound() as (index, k):
+            add_layers(k)
+        if layers := tuple(self._layers[count:]):
+            self._layers[count:] = [cast(Layer, Loop(index, layers))]
+
     def readout(
         self, logits: Mapping[Any, Any] | Form, *, at: int = -1, ties: str = "fail"
     ) -> None:
@@ -199,6 +220,8 @@ class Network:
         with located("readout"):
             if self._readout is not None:
                 raise InputError("it is given twice")
+            if isinstance(logits, Table):
+                logits = dict(logits.items())
             labels = tuple(map(as_token, logits)) if isinstance(logits, Mapping) else None
             forms = [*map(as_form, logits.values() if isinstance(logits, Mapping) else [logits])]
             if any(len(form) != 1 for form in forms):
@@ -242,6 +265,7 @@ class Network:
         """Append the layer, or the family that starts with it if a `swept` form has a sweep."""
         if not isinstance(layer.name, str):
             raise InputError("a layer's name is a string")
+        layer = replace(layer, name=layer.name + self._suffix) if self._suffix else layer
         members = {
             x for forms in swept for linear in forms for x in linear if isinstance(x, Member)
         }
