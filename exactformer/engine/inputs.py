@@ -126,6 +126,8 @@ def snapshot(model: Model, given: Any) -> Sequence[Any]:
 def embed_snapshots(model: Model, inputs: Sequence[Sequence[Any]]) -> Batch:
     """Inputs of one length. A plain rational, or a row of those, is converted only once."""
     as_input(model, inputs[0])
+    if model.embedding and set(map(type, chain.from_iterable(inputs))) <= {int, str}:
+        return embed(model, inputs)
     if not model.embedding:
         rows = list(chain.from_iterable(inputs))
         distinct, places = _numbered(map(id, rows))

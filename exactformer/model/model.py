@@ -175,7 +175,7 @@ class Model:
         embedding, readout = _frame(graph.programs.vocabulary)
         return Model(1, (graph,), embedding, readout=readout)
 
-    @property
+    @cached_property
     def graph(self) -> Graph | None:
         """If it was imported as one."""
         return self.layers[0] if self.layers and isinstance(self.layers[0], Graph) else None

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.benchmarks import bigbird, dense, last_row, lookup, star, tracr, trained
+from tests.benchmarks import bigbird, dense, imported, last_row, lookup, star, tracr, trained
 from tests.encoders import Shape
 
 
@@ -29,3 +29,8 @@ def test_the_labels_of_a_dense_encoder_are_those_of_pytorch():
 @pytest.mark.usefixtures("shared")
 def test_the_labels_of_tracrs_models_are_those_of_numpy():
     assert ["Tracr" in row for row in tracr.rows()] == [True, True]
+
+
+def test_the_labels_of_an_imported_gpt_are_those_of_pytorch():
+    pytest.importorskip("torch")
+    assert [row.count("|") for row in imported.rows([(3, 4, 8, 1)])] == [7]

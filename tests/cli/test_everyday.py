@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 import exactformer as xf
-from exactformer.cli import commands
 
 WARNED = """
     import exactformer as xf
@@ -103,7 +102,7 @@ def test_lack_of_memory_is_undecided(cli, write, monkeypatch):
     write("p.py", WARNED.replace("xf.eq([], [])", "bytearray(2**60)"))
     (claim,) = cli("check p.py --json").json["claims"]
     assert (claim["verdict"], "memory" in claim["reason"]) == ("undecided", True)
-    monkeypatch.setattr(commands, "load", lambda path: bytearray(2**60))
+    monkeypatch.setattr("exactformer.cli.running.load", lambda path: bytearray(2**60))
     done = cli("run model.json -")
     assert (done.status, done.err.count("\n")) == (3, 1)
 
