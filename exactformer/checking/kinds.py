@@ -33,7 +33,7 @@ from exactformer.verdicts.outcome import Counterexample, Outcome
 from exactformer.verdicts.plain_pass import confirmed
 from exactformer.verdicts.plan import Method, Plan
 from exactformer.verdicts.points import Undefined, counterexample_at
-from exactformer.verdicts.symbolic_run import SymbolicNetwork
+from exactformer.verdicts.symbolic_run import network_of
 
 
 def _last_first(tried: Sequence[tuple[str, Unfit]]) -> tuple[str, str]:
@@ -66,7 +66,7 @@ def _confirm_point(
 
 
 def _theorem_models(instance: Any) -> Sequence[Model]:
-    return SymbolicNetwork(instance.statement).models
+    return network_of(instance.statement).models
 
 
 _FINITE = Kind(

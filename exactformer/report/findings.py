@@ -100,6 +100,7 @@ def coverage(result: Result) -> str:
     if result.method == "none":
         return f"nothing{at(result.parameters)}: the claim was not built"
     layers = " and ".join(count(depth, "layer") for depth in result.depths)
+    layers = "the weights" if _has_unknown_size(result) else layers
     numbers = "symbolic" if _is_symbolic(result) else result.arithmetic
     how = f"{layers}, {numbers} arithmetic" if layers else "formulas alone, no network was run"
     if result.domain_size is None:
@@ -124,10 +125,18 @@ def _is_symbolic(result: Result) -> bool:
     return isinstance(result.certificate, Certificate)
 
 
+def _has_unknown_size(result: Result) -> bool:
+    return isinstance(result.certificate, Certificate) and result.certificate.shape is not None
+
+
 def fixed(result: Result) -> str:
     """What a proof does not range over."""
     parts = [assignments(result.parameters)] if result.parameters else []
-    if isinstance(result.certificate, Certificate) and result.depths:
+    if (
+        isinstance(result.certificate, Certificate)
+        and result.depths
+        and not _has_unknown_size(result)
+    ):
         depths = " and ".join(count(depth, "layer") for depth in result.depths)
         parts.append(f"{depths} on {count(len(result.certificate.input), 'row')}")
     return ", ".join(parts)
