@@ -26,6 +26,13 @@ LONGEST = 4
 UNIQUE = ["leftmost-hardmax", "rightmost-hardmax"]
 FORWARD, BACKWARD = ["causal", "strictly-causal"], ["anticausal", "strictly-anticausal"]
 PERIODIC = ["(-1)^i", "i % 3", "cos(2*pi*i/4)", "floor(i/2) % 2 == 1", "1/3"]
+WITH_OPTIONS = [
+    "e4m3,divide-last",
+    "bf16,accumulator=fp32",
+    "e4m3,saturate,scale-first",
+    "e5m2,inner=fp16,scale-first",
+    "e4m3,inner=fp32,accumulator=bf16,divide-last,saturate",
+]
 OUTSIDE = {
     "positions": ["i", "i == 2", "n % 2", "min(i, 1)", "i*i % 3", "(n - i) % 2"],
     "score_bias": ["(i - j)/2", "j % 2", "(j - i)/n", "-(j - i)^2", "j == 0"],
@@ -73,7 +80,8 @@ def random_network(seed, rounded, outside=None):
             {"kind": "rms", "epsilon": 1, "on": x[:2]} if rounded and draw.random() < 0.3 else None
         )
         heads = [head() for _ in range(draw.choice([1, 1, 2]))]
-        net.attend(f"a{layer}", *heads, residual=draw.random() < 0.8, norm=norm, **shared)
+        options = {"scale": ["1", "2/3", "1/sqrt(d)"][(seed + layer) % 3], "norm": norm} | shared
+        net.attend(f"a{layer}", *heads, residual=draw.random() < 0.8, **options)
         unit = xf.relu(form()[0] + (xf.sweep(0, 1, 1) if draw.random() < 0.2 else 0))
         net.feedforward(f"f{layer}", add={draw.choice(list(x)): draw.choice([unit, unit * x[0]])})
     at = draw.choice([-1, -1, 0, 1, -2])
@@ -136,7 +144,7 @@ def test_random_networks_just_outside(outside):
 
 @given(
     st.integers(0, 10**6),
-    st.sampled_from(["exact", "e5m2", "e4m3,divide-last", "fixed:3", "bf16,accumulator=fp32"]),
+    st.sampled_from(["exact", "e5m2", "fixed:3", *WITH_OPTIONS]),
     st.text("ab", min_size=2, max_size=14),
 )
 def test_the_folds_on_one_word_are_the_reference_pass(seed, arithmetic, word):

@@ -43,7 +43,7 @@ class Ranker:
     def _score(self, query: int, key: int) -> int:
         queries, keys = self.rows.matrix([query]), self.rows.matrix([key])
         self.rows.allowance.spend(8 * queries.size)
-        return self.rows.names(self.rows.algebra.scores(queries, keys, self._scale))[0]
+        return self.rows.names(self.rows.algebra.head_scores(queries, keys, self._scale))[0]
 
     def is_nan(self, score: int) -> bool:
         return self.rows.compare(score, score) == UNORDERED

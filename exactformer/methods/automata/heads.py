@@ -38,15 +38,17 @@ class HeadOnGraph:
     def __init__(
         self, rows: Rows, graph: Graph, head: Attend, seen: RowFunction, kept: Columns
     ) -> None:
-        self._rows, self._graph, self._head = rows, graph, head
-        self._ranker = Ranker(rows, head)
+        self._outer, self._rows, self._graph, self._head = rows, rows.inner, graph, head
+        self._ranker, self._zeros = Ranker(rows.inner, head), zeros_for(rows.inner, head)
         both = (row for x in graph.labels() for row in (x.row, x.asker) if row is not None)
         distinct = list(dict.fromkeys(both))
         given = [[row] for row in rows.apply(seen, [[row] for row in distinct])]
-        offers = zip(rows.apply(head.key, given), rows.apply(head.value, given, kept), strict=True)
-        self._queries = dict(zip(distinct, rows.apply(head.query, given), strict=True))
-        self._offers = dict(zip(distinct, offers, strict=True))
-        self._zeros = zeros_for(rows, head)
+        keys, values, queries = (
+            rows.to_inner(rows.apply(function, given, columns))
+            for function, columns in ((head.key, None), (head.value, kept), (head.query, None))
+        )
+        self._queries = dict(zip(distinct, queries, strict=True))
+        self._offers = dict(zip(distinct, zip(keys, values, strict=True), strict=True))
 
     def attended(self, decay: Real | None, *, answers_last: bool) -> Graph:
         """If only the last row's result matters, a full pattern is as good as a causal one."""
@@ -57,7 +59,7 @@ class HeadOnGraph:
         else:
             assert isinstance(last, str | Window)
             result = self._hardmax(last, decay)
-        finished = cache(result)
+        finished = cache(lambda *found: self._outer.from_inner(result(*found)))
         labels = self._graph.labels()
         new = {x: Label(x.row, x.asker, (*x.results, finished(*x.found))) for x in labels}
         return self._graph.relabelled(new)

@@ -29,6 +29,7 @@ MAX_EMBEDDED = 4_000_000
 FORWARD, BACKWARD = ("causal", "strictly-causal"), ("anticausal", "strictly-anticausal")
 _PATTERNS = "|".join(["", "full", *FORWARD, *BACKWARD])
 _SCORINGS = "|".join(["softmax", *HARDMAXES])
+_ROUNDING = "format accumulator divides_last inner scales_first saturates rounds_angles"
 _UNDERSTOOD = Understood(
     FRAME,
     ROW_LAYERS,
@@ -100,9 +101,9 @@ def _numbers(arithmetic: Arithmetic) -> Arithmetic:
         return EXACT
     if isinstance(arithmetic, RoundedArithmetic) and arithmetic.encloses:
         stated = arithmetic.rounding
-        if stated == Rounding(stated.format, stated.accumulator, stated.divides_last):
+        if stated == Rounding(**{name: getattr(stated, name) for name in _ROUNDING.split()}):
             return arithmetic
-    raise Unsettled(f"{arithmetic.name} is neither exact nor rounded in one stated order")
+    raise Unsettled(f"the folds do not model the arithmetic {arithmetic.name}")
 
 
 def _layers(model: Model) -> Iterator[tuple[Attention | FeedForward | NormLayer, int]]:

@@ -1,7 +1,7 @@
 """Numbers and vectors by name. All that is computed on them is computed by the engine."""
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -71,6 +71,22 @@ class Rows:
             found += self.named(result, kept)
         value = dict(zip(distinct, found, strict=True))
         return [value[tuple(each)] for each in given]
+
+    @cached_property
+    def inner(self) -> "Rows":
+        """The numbers within a head, which may have a format of their own."""
+        inner = self.arithmetic.inner
+        return self if inner is self.arithmetic else Rows(inner, self.allowance)
+
+    def to_inner(self, vectors: list[int]) -> list[int]:
+        if self.inner is self or not vectors:
+            return vectors
+        return self.inner.named(self.arithmetic.to_inner(self.matrix(vectors)))
+
+    def from_inner(self, vector: int) -> int:
+        if self.inner is self:
+            return vector
+        return self.named(self.arithmetic.from_inner(self.inner.matrix([vector])))[0]
 
     def remembered(self, operation: Callable[..., Array]) -> Callable[..., int]:
         """An operation of an arithmetic, on single numbers by name."""
