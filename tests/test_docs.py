@@ -57,6 +57,8 @@ def test_an_example_with_other_output_would_be_caught():
 @pytest.mark.parametrize("page", PAGES, ids=page_name)
 def test_examples_run(page, tmp_path):
     for name, language, text in BLOCK.findall(page.read_text(encoding="utf-8")):
+        if language == "python" and "import torch" in text:
+            pytest.importorskip("torch")
         if script := re.match(r"# (\S+\.py)\n", text):
             name = script[1]
         if name:
