@@ -46,7 +46,7 @@ def _attempt(instance: Instance, arithmetic: Arithmetic, plan: Plan) -> Evidence
 
 def _evidence(sweep: CellSweep, plan: Plan) -> Evidence:
     found, done, domain = Found(), 0, sweep.instance.statement.domain
-    ends = [0, *accumulate(len(cells) for _, cells in sweep.blocks.all)]
+    ends = [0, *accumulate(len(places) for _, places in sweep.blocks.all)]
     try:
         with closing(
             plan.schedule(sweep) if plan.schedule else in_turn(sweep, plan.interrupt)

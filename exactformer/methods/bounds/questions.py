@@ -52,7 +52,7 @@ class Question:
         self, layout: Layout, network: Network, trellis: Trellis, step: Step, asking: int
     ) -> None:
         self.layout, self.trellis, self._network, self._step = layout, trellis, network, step
-        self._fixed = sorted({0, asking, step.expected.column})
+        self._asking = asking
         self.edges = sum(len(column.edges) for column in trellis)
 
     @cached_property
@@ -60,17 +60,18 @@ class Question:
         """The columns that set a row."""
         return np.isin(np.arange(len(self.trellis)), [row.column for row in self._step.rows])
 
-    def first_cells(self, most: int) -> Indices | None:
-        """They fix the edges that set the asking token and the expected one. None if too many."""
+    def first_cells(self, most: int) -> Indices:
+        """They fix the edge that sets the expected token. So they do with the edge that sets the
+        asking one, which most often matters too, unless that makes more than `most`."""
         cells = np.full((1, len(self.trellis)), FREE)
-        for column in self._fixed:
-            parts, count = [], 0
-            for part in in_parts(cells, self.edges):
-                parts.append(split(self.trellis, part, column))
-                if (count := count + len(parts[-1])) > most:
-                    return None
-            cells = np.concatenate(parts)
-        return cells
+        cells[:, 0] = 0
+        cells = split(self.trellis, cells, self._step.expected.column)
+        parts, count = [], 0
+        for part in in_parts(cells, self.edges):
+            parts.append(split(self.trellis, part, self._asking))
+            if (count := count + len(parts[-1])) > most:
+                return cells
+        return np.concatenate(parts)
 
     def margins(self, numbers: Numbers) -> Margins | None:
         """None if these numbers cannot hold the tables."""

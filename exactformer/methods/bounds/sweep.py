@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from exactformer.claims.instance import Instance
 from exactformer.errors import OUT_OF_MEMORY, Undecided
 from exactformer.methods.bounds.layout import DoesNotFit
 from exactformer.methods.bounds.numbers import NARROW
-from exactformer.methods.bounds.questions import Question, questions
+from exactformer.methods.bounds.questions import questions
 from exactformer.methods.bounds.splitting import Fails, Found, Splitting
 from exactformer.methods.bounds.statements import layout_of
 from exactformer.methods.enumeration.sweep import Sweep, Tally
@@ -23,6 +23,8 @@ from exactformer.verdicts.plain_pass import judged
 from exactformer.verdicts.plan import Interrupt
 
 BLOCKS = 32
+MOST_CELLS = 1 << 17
+"""With which one question begins."""
 LEAST_EDGES = 1 << 16
 """A block with fewer, over all its cells, does not repay making its tables."""
 WORK_FOR_EACH_INPUT = 4096
@@ -32,22 +34,21 @@ WORK_FOR_EACH_INPUT = 4096
 class Blocks:
     def __init__(self, instance: Instance, interrupt: Interrupt = lambda: None) -> None:
         self.layout, limit = layout_of(instance), current_budget().inputs
-        asked: list[tuple[Question, Indices]] = []
-        self.cells = 0
-        for question in questions(instance.models[0], self.layout):
+        asked, counts = list(questions(instance.models[0], self.layout)), []
+        with NARROW.in_force():  # A graph that does not fit is refused at once.
+            asked[0].margins(NARROW)
+        most = min(MOST_CELLS, limit // len(asked))
+        self.cells_of = lru_cache(maxsize=1)(lambda question: question.first_cells(most))
+        for question in asked:
             interrupt()
-            if not asked:  # A graph that does not fit is refused at once.
-                with NARROW.in_force():
-                    question.margins(NARROW)
-            if (cells := question.first_cells(limit - self.cells)) is None:
-                raise DoesNotFit(f"it needs more cells than --max-inputs, which is {limit:,}")
-            asked.append((question, cells))
-            self.cells += len(cells)
+            counts.append(len(self.cells_of(question)))
+        if sum(counts) > limit:
+            raise DoesNotFit(f"it needs more cells than --max-inputs, which is {limit:,}")
         self.all = [
-            (question, cells[start : start + size])
-            for question, cells in asked
-            for size in [1 + max(self.cells // BLOCKS, LEAST_EDGES // question.edges)]
-            for start in range(0, len(cells), size)
+            (question, range(start, min(start + size, count)))
+            for question, count in zip(asked, counts, strict=True)
+            for size in [1 + max(sum(counts) // BLOCKS, LEAST_EDGES // question.edges)]
+            for start in range(0, count, size)
         ]
 
     def arrays(self) -> Iterator[Indices]:
@@ -56,7 +57,7 @@ class Blocks:
             yield from (column.sources, column.targets)
         for row in (x for step in self.layout.steps for x in (*step.rows, step.expected)):
             yield from (np.array([row.column]), row.tokens)
-        yield from (cells for _, cells in self.all)
+        yield np.array([len(places) for _, places in self.all])
 
 
 @dataclass(frozen=True)
@@ -86,10 +87,10 @@ class CellSweep(Sweep):
         """Each block has its own share of the work, so that no result depends on the shards."""
         found, work = Found(), current_budget().inputs * WORK_FOR_EACH_INPUT // self.count
         for index in shard:
-            question, cells = self.blocks.all[index]
+            question, places = self.blocks.all[index]
             splitting = Splitting(question, self._fails, interrupt, work)
             try:
-                splitting.settle(cells)
+                splitting.settle(self.blocks.cells_of(question)[places])
             except Fails as failure:
                 return Tally(
                     shard.start, index, {"cells": vars(found), "digits": failure.args}, "failure"
