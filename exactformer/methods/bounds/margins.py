@@ -26,7 +26,7 @@ NO_LABEL = -1
 class CloseLook:
     margins: Array
     extremes: Indices
-    """For each cell, some paths on which it may well fail."""
+    """For each cell, some paths on which it may well fail, the likeliest first."""
     influence: Array
     """Of each column on the margin."""
 

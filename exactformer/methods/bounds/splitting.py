@@ -122,8 +122,9 @@ class Splitting:
 
     def _is_too_narrow(self, margins: Margins, look: CloseLook) -> bool:
         """Whether an input is right, although these numbers cannot show that even for it alone."""
-        extremes = look.extremes[np.argsort(look.margins)[:CELLS_TRIED]]
-        paths = np.unique(extremes.reshape(-1, extremes.shape[-1]), axis=0)
+        extremes = look.extremes[np.argsort(look.margins)[:CELLS_TRIED]].swapaxes(0, 1)
+        count = CELLS_TRIED + EXACT_RUN_COST // (margins.quick_cost * margins.numbers.cost)
+        paths = np.unique(extremes.reshape(-1, extremes.shape[-1])[:count], axis=0)
         found = np.concatenate([found for _, found in self._quickly(margins, paths)])
         worst = np.argsort(found)[:RUN_EXACTLY]
         self._try(suspects := paths[worst[~(found[worst] > 0)]])
