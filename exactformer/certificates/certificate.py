@@ -23,8 +23,8 @@ _KINDS = {
 
 
 class Shape(NamedTuple):
-    layers: Term
-    rows: Term
+    layers: str
+    rows: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +69,7 @@ class Certificate:
             if self.shape:
                 yield (
                     "Size",
-                    f"layers: {term_text(self.shape.layers)}; rows: {term_text(self.shape.rows)}",
+                    f"layers: {self.shape.layers}; rows: {self.shape.rows}",
                 )
             yield "Where", f"{', '.join(self.read)}: the values that `reads` takes from {source}"
         for index, part in enumerate(conjuncts(shows)):

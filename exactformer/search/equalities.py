@@ -25,16 +25,21 @@ def congruences(
     The `factors` of products need equations even if their values agree, where those must hold.
     """
 
+    places: dict[Hashable, int] = {}
+
     @cache
-    def place(atom: Atom) -> str:
+    def place(atom: Atom) -> int:
         if atom.term[0] == "sum" or not atom.arguments:
-            return atom
-        return repr([atom.head, *((factor, knowledge.value(p)) for factor, p in _arguments(atom))])
+            return places.setdefault(atom, len(places))
+        values = ((factor, str(knowledge.value(p))) for factor, p in _arguments(atom))
+        return places.setdefault((atom.head, *values), len(places))
 
     first: dict[Hashable, Monomial] = {}
     unknown = knowledge.simplex.unknown
     for monomial in monomials:
         other = first.setdefault(tuple(sorted(map(place, monomial))), monomial)
+        if other is monomial:
+            continue
         differ = unknown(monomial).value != unknown(other).value
         if differ or monomial[0] in factors or other[0] in factors:
             for x, y in zip(sorted(other, key=place), sorted(monomial, key=place), strict=True):

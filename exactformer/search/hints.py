@@ -45,8 +45,7 @@ class StageTerms:
     def __getitem__(self, name: str) -> "_ByRow":
         if name not in (named := self.reading.translation.model.named):
             raise unknown("coordinate or form", name, named)
-        short = {x: name for (x, _), name in self.reading.translation.rows.abbreviations.items()}
-        terms = [short.get(term, term) for term in affine(self.stage.after, named[name])]
+        terms = list(map(self._short, affine(self.stage.after, named[name])))
         return _ByRow(lambda row: self._numbers(terms, row))
 
     def query(self, row: Any, head: int = 0) -> Any:
@@ -69,6 +68,13 @@ class StageTerms:
     def sums(self, row: Any, stop: Any, head: int = 0) -> Any:
         """Over the rows before `stop`: the sum of exp(score), then of that times each value."""
         return self._numbers([total(self._place(stop)) for total in self._head(head).sums], row)
+
+    def _short(self, term: Term) -> Term:
+        """By the name under which the next head reads it, if it has one."""
+        rows = self.reading.translation.rows
+        factor, part, rest = rows.parted(term)
+        found = (name for (known, _), name in rows.abbreviations.items() if known == part)
+        return ("+", ("*", factor, next(found, part)), rest)
 
     def _head(self, head: int) -> Head:
         if not 0 <= head < len(heads := self.stage.heads):

@@ -16,7 +16,7 @@ from exactformer.search.matching import Matcher
 from exactformer.search.rewriting import Rewriting
 from exactformer.search.steps import Step
 from exactformer.search.triggers import axioms_for
-from exactformer.symbolic.polynomial import Atom, Polynomial, polynomial
+from exactformer.symbolic.polynomial import Atom, polynomial
 
 MAX_REACH = 4
 BACKGROUND_AGE = 2
@@ -71,24 +71,27 @@ class Instances:
         young = [atom for atom, age in ages.items() if age <= self.reach and atom.arguments]
         # A fact about the places 2k speaks of the place j, once j = 2·b is known.
         equations = (x.formula for x in knowledge.of_kind("=") if is_integer(x.formula[2]))
-        aliases = {polynomial(left).text: right for _, left, right in equations if right[0] in "+*"}
+        aliases = {
+            polynomial(left).term(): right for _, left, right in equations if right[0] in "+*"
+        }
         for universal in knowledge.of_kind("all"):
             if universal not in self._matchers:
                 self._matchers[universal] = Matcher(universal.formula, self._ranks)
             matcher, (first, last) = self._matchers[universal], universal.formula[2:4]
             places = [] if matcher.heads else [(first, self.reach), (last, self.reach)]
-            ready = (x for x in young if ages[x] + matcher.delay <= self.reach)
-            for atom in (x for x in ready if x.term[0] != "sum" and x.head in matcher.heads):
-                other = aliases.get(atom.arguments[-1].text)
-                found = matcher(atom) or (matcher(_moved(atom, other)) if other else [])
-                places += [(at, ages[atom]) for at, gaps in found if _vanish(knowledge, gaps)]
+            for atom in (x for x in young if x.term[0] != "sum" and x.head in matcher.heads):
+                other = aliases.get(atom.arguments[-1].term())
+                matches = matcher(atom) or (matcher(_moved(atom, other)) if other else [])
+                for at, gaps, delay in matches:
+                    if ages[atom] + delay <= self.reach and not any(map(knowledge.value, gaps)):
+                        places.append((at, ages[atom] + delay))
             for at, age in places:
                 instance = self._found.get((universal, at))
                 is_known = instance and instance.node in knowledge.known
                 if not is_known and _is_between(knowledge, first, at, last):
                     instance = instance or _instance(knowledge, universal, at)
                     self._found[universal, at] = instance
-                    yield self._aged(instance, age + 1 + matcher.delay)
+                    yield self._aged(instance, age + 1)
 
     def _equalities(self, knowledge: Knowledge, ages: Mapping[Atom, int]) -> list[Derivation]:
         relations = _tightest(knowledge)
@@ -143,10 +146,6 @@ def _is_pinned(node: Node) -> bool:
     return bool(
         node.form and [x.limit for x in node.form.bounds.values()] == [node.bounds[0].limit] * 2
     )
-
-
-def _vanish(knowledge: Knowledge, gaps: Iterable[Polynomial]) -> bool:
-    return not any(map(knowledge.value, gaps))
 
 
 def _is_between(knowledge: Knowledge, *terms: Term) -> bool:

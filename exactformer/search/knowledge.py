@@ -27,6 +27,7 @@ from exactformer.search.steps import Step, named
 from exactformer.symbolic.polynomial import ZERO, Atom, Polynomial, polynomial
 
 RELATIONS = ("<", "<=", "=")
+_ZERO = fmpq(0)
 
 
 @dataclass(eq=False)
@@ -154,8 +155,10 @@ class Knowledge:
 
     def value(self, p: Polynomial) -> fmpq:
         """In the present solution, in which each monomial is an unknown of its own."""
-        unknown = self.simplex.unknown
-        return sum((c * unknown(m).value if m else c for m, c in p.terms.items()), fmpq(0))
+        unknown, total = self.simplex.unknown, _ZERO
+        for monomial, c in p.terms.items():
+            total += c * unknown(monomial).value if monomial else c
+        return total
 
     def is_met(self, node: Node) -> bool:
         """Whether the present solution satisfies it."""

@@ -72,7 +72,7 @@ def proof_on_rows(argument: Argument, run: Formula, goal: Formula, limit: int) -
 
 def _ranks(argument: Argument) -> dict[str, int]:
     """How late in the run each name is brought in."""
-    ranks = dict.fromkeys(names(argument.given), 0)
+    ranks = dict.fromkeys(names(("and", argument.given, argument.shows)), 0)
     for rank, fact in enumerate(argument.run[1:], 1):
         ranks = dict.fromkeys(names(fact), rank) | ranks
     return ranks

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from math import prod
 
 from flint import fmpq
 
@@ -24,14 +25,21 @@ class Rewriting:
                 if c := p.slope(atom):
                     self._roots[atom] = root = Polynomial.product([atom]) - p.scaled(1 / c)
                     self._reasons[atom] = node, c, len(self._reasons)
-                    self._normals = {x: y.divide(atom, root)[1] for x, y in self._normals.items()}
+                    for x, y in self._normals.items():
+                        if atom in y.atoms:
+                            self._normals[x] = y.divide(atom, root)[1]
                     self._normals[atom] = root
                     break
 
     def _normal(self, p: Polynomial) -> Polynomial:
-        for atom in self._normals.keys() & p.atoms:
-            p = p.divide(atom, self._normals[atom])[1]
-        return p
+        kept, total = {}, ZERO
+        for monomial, c in p.terms.items():
+            if self._normals.keys().isdisjoint(monomial):
+                kept[monomial] = c
+            else:
+                start = Polynomial.product((x for x in monomial if x not in self._normals), c)
+                total += prod(filter(None, map(self._normals.get, monomial)), start=start)
+        return total + Polynomial(kept)
 
     def _quotients(self, p: Polynomial, count: int) -> Iterator[tuple[Atom, Polynomial]]:
         """By the first `count` equations. A root has none of the atoms before it."""
@@ -43,6 +51,8 @@ class Rewriting:
     def lemmas(self, knowledge: Knowledge, products: Iterable[Monomial]) -> Iterator[Derivation]:
         """That a product equals its normal form, where the solution has them differ."""
         for monomial in products:
+            if self._normals.keys().isdisjoint(monomial):
+                continue
             p = Polynomial.product(monomial)
             if knowledge.value(p) != knowledge.value(normal := self._normal(p)):
                 formula, multiples = ("=", p.term(), normal.term()), self._multiples(p)

@@ -110,7 +110,7 @@ class Simplex:
 
     def solve(self) -> Conflict | None:
         """Bland's rule, with the unbounded forms first in its order, so it cannot cycle."""
-        while broken := [(x, s) for x in self._rows for s in x.bounds if self._room(x, s) < 0]:
+        while broken := [(x, s) for x in self._rows for s in x.bounds if self._is_past(x, s)]:
             basic, side = min(broken, key=lambda each: each[0].number)
             row = self._rows[basic]
             # The side of each form's range towards which it would have to move.
@@ -137,6 +137,10 @@ class Simplex:
     def _room(self, form: Form, side: int) -> fmpq:
         end = self._end(form, side)
         return form.value - end if side == LOWER else end - form.value
+
+    def _is_past(self, form: Form, side: int) -> bool:
+        end = self._end(form, side)
+        return bool(form.value < end if side == LOWER else form.value > end)
 
     def _move(self, form: Form, change: fmpq) -> None:
         self.moves += 1

@@ -146,6 +146,10 @@ class Polynomial:
 
     def term(self) -> Term:
         """The same polynomial always gives the same term."""
+        return self._term
+
+    @cached_property
+    def _term(self) -> Term:
         parts = [_product_term(m, self.terms[m]) for m in sorted(self.terms)]
         return "0" if not parts else parts[0] if len(parts) == 1 else ("+", *parts)
 

@@ -1,6 +1,6 @@
 """What is said while a network is built and run on unknown sizes, under the ranges then open."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeAlias
@@ -24,6 +24,8 @@ class Scope:
         """They mention each variable and entry that a concrete run needs."""
         self.entries: list[Term] = []
         """Each new name, at the variables of the ranges that were open."""
+        self.meanings: dict[str, tuple[Term, str, Formula]] = {}
+        """For printing: a defined entry, some words, and the parts that go into those."""
         self.variables: list[Term] = []
         self._binders: list[Binder] = []
 
@@ -51,16 +53,17 @@ class Scope:
     def define(self, formula: Formula) -> None:
         self.definitions.append(quantified(self._binders, formula))
 
-    def defined(self, sort: str, role: str, definition: Callable[[Term], Formula]) -> Term:
-        self.define(definition(entry := self.entry(sort, role)))
-        return entry
-
     def chosen(self, sort: str, condition: Formula, then: Term, otherwise: Term) -> Term:
-        def definition(x: Term) -> Formula:
-            cases = (condition, then), (negate(condition), otherwise)
-            return ("or", *(("and", case, ("=", x, value)) for case, value in cases))
+        x, cases = self.entry(sort, "chosen"), ((condition, then), (negate(condition), otherwise))
+        self.define(("or", *(("and", case, ("=", x, value)) for case, value in cases)))
+        self.meanings[x[1]] = x, "({} if {}, else {})", ("and", then, condition, otherwise)
+        return x
 
-        return self.defined(sort, "chosen", definition)
+    def floor(self, term: Term) -> Term:
+        x = self.entry("int", "floor")
+        self.define(("and", ("<=", x, term), ("<", term, ("+", x, "1"))))
+        self.meanings[x[1]] = x, "⌊{}⌋", ("and", term)
+        return x
 
     def state(self, formula: Formula) -> None:
         self.facts.append(quantified(self._binders, formula))

@@ -43,11 +43,8 @@ def _power(x: Term, y: Term) -> Term:
 
 
 def _floor(x: Term, y: Term) -> Term:
-    if is_integer(ratio := simplified(_quotient(x, y))):
-        return ratio
-    return current_scope().defined(
-        "int", "floor", lambda q: ("and", ("<=", q, ratio), ("<", ratio, ("+", q, "1")))
-    )
+    ratio = simplified(_quotient(x, y))
+    return ratio if is_integer(ratio) else current_scope().floor(ratio)
 
 
 def indicator(formula: Formula) -> Term:

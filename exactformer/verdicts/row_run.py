@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
-from typing import Any
+from typing import Any, NoReturn
 
 from exactformer.arithmetic.base import Arithmetic
 from exactformer.certificates.certificate import ANSWERED, Shape
@@ -19,11 +19,12 @@ from exactformer.model.model import Model
 from exactformer.model.repeats import Listing, Loop, Repeat
 from exactformer.reals.real import Real, rational
 from exactformer.reals.symbols import reading_symbols
-from exactformer.symbolic.ranges import binder_of, members
+from exactformer.symbolic.ranges import members
 from exactformer.symbolic.rows.embedding import numbered
 from exactformer.symbolic.rows.layers import translated
 from exactformer.symbolic.rows.readings import Column, Reading
 from exactformer.symbolic.rows.sequences import Places
+from exactformer.symbolic.rows.text import input_text, readable
 from exactformer.symbolic.scope import Scope, opened
 from exactformer.symbolic.unknowns import Unknown, integer_for, simplified, term_for
 
@@ -44,7 +45,8 @@ class RowNetwork:
                 self.read = _read(theorem, self.reading, self._unknown)
                 for term, number in self.read.values():
                     self._equate(term, number)
-                self.rows, self.shape = _text(self.input), self._shape()
+                taken = free_variables(("and", theorem.given, theorem.shows))
+                self.rows, self.shape = input_text(self.input, self.scope, taken), self._shape()
         except Undecided as question:
             raise InputError(f"the model compares numbers that hold symbols: {question}") from None
         self.unknowns = list(self.scope.inputs)
@@ -83,7 +85,8 @@ class RowNetwork:
             return members(Listing((Repeat(layer.index, layer.layers),)))[1]
 
         layers = simplified(("+", "0", *map(depth, self.models[0].layers)))
-        return Shape(layers, self.reading.translation.rows.length)
+        sizes = layers, self.reading.translation.rows.length
+        return Shape(*(term_text(readable(x, self.scope)) for x in sizes))
 
     def _require_names_apart(self) -> None:
         """Were a result also an input, its facts would quietly narrow down the inputs."""
@@ -143,10 +146,11 @@ class _Numbered:
 class _Entries:
     """A sequence of the theorem. It has no ends."""
 
-    __iter__ = None
-
     def __init__(self, sequence: Term, size: int, meaning: Meaning) -> None:
         self._sequence, self._size, self._meaning = sequence, size, meaning
+
+    def __iter__(self) -> NoReturn:
+        raise InputError(f"the sequence {self._sequence[1]} has no ends; index it over an xf.Range")
 
     def __getitem__(self, index: Any) -> Any:
         if len(indices := index if isinstance(index, tuple) else (index,)) != self._size:
@@ -203,18 +207,3 @@ def _only(terms: Any) -> Any:
 
 def _no_symbols(expression: Any) -> Any:
     raise InputError(f"{expression} must come as an argument; name it in the claim's every")
-
-
-def _text(input: Listing) -> list[str]:
-    def item(x: Any) -> str:
-        if isinstance(x, list | tuple):
-            return f"({', '.join(map(item, x))})"
-        return repr(x) if isinstance(x, str) else term_text(term_for(x))
-
-    def part(x: Any) -> str:
-        if not isinstance(x, Repeat):
-            return item(x)
-        k, first, last = map(term_text, binder_of(x.index))
-        return f"[{', '.join(map(item, x.items))} for {k} from {first} to {last}]"
-
-    return list(map(part, input.parts))

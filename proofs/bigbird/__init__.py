@@ -4,7 +4,7 @@
 from exactformer.proofs.bigbird import printed, repaired  # noqa: F401
 
 # isort: split
-from exactformer.proofs.bigbird import encoding_for_all  # noqa: F401
+from exactformer.proofs.bigbird import encoding_for_all, network_for_all  # noqa: F401
 from exactformer.proofs.bigbird.construction import proof
 
 __all__ = ["proof"]

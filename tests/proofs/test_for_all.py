@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
@@ -15,11 +16,12 @@ from exactformer.checking.replay import record_of, replay
 from exactformer.formats.certificates import save_records
 from exactformer.proofs import bigbird, function_evaluation
 from exactformer.proofs.bigbird.construction import Grid, Shifter, compact, ids_of
+from exactformer.proofs.function_evaluation import construction
 
 CLAIMS = {
     claim.name.removesuffix("-for-all"): claim
     for claim in [*bigbird.proof, *function_evaluation.proof]
-    if claim.name.endswith("-for-all")
+    if "-all" in claim.name
 }
 
 
@@ -50,7 +52,62 @@ def test_a_fresh_process_replays_them_all(tmp_path):
     )
     replayed = [(x["id"], x["verdict"]) for x in json.loads(done.stdout)["results"]]
     assert replayed == [(claim.id, "proved") for claim in CLAIMS.values()]
-    assert len(replayed) == 8
+    assert len(replayed) == 16
+
+
+FROM_WEIGHTS = [
+    "case-1",
+    "case-2",
+    "case-3",
+    "case-4",
+    "case-5-two-layers",
+    "phase",
+    "network-bounds",
+]
+
+
+@pytest.mark.parametrize("name", ["score-gap-all-pairs", *FROM_WEIGHTS])
+def test_nothing_is_assumed(name):
+    assert (result_of(name).assumes, result_of(name).warnings) == ((), [])
+
+
+def with_changed_heads(monkeypatch, change):
+    attend = xf.Network.attend
+
+    def changed(self, name, *heads, scoring, scale=1, pattern="full", **head):
+        heads = [change(each) for each in heads or [xf.Head(**head)]]
+        attend(self, name, *heads, scoring=scoring, scale=scale, pattern=pattern)
+
+    monkeypatch.setattr(xf.Network, "attend", changed)
+
+
+@pytest.mark.parametrize("name", FROM_WEIGHTS)
+def test_a_changed_weight_is_refuted_and_loses_the_certificate(name, monkeypatch):
+    record = json.loads(json.dumps(record_of(CLAIMS[name], result_of(name))))
+    with_changed_heads(monkeypatch, lambda head: replace(head, gain=-head.gain))
+    assert xf.check(CLAIMS[name]).verdict == "refuted"
+    assert "weights" in replay(record, lambda id: CLAIMS[name]).reason
+
+
+def test_a_key_that_is_wrong_only_from_1000_on_is_not_proved(monkeypatch):
+    def table(n, coordinates):
+        return xf.Range(n).map(lambda k: {coordinates: xf.circle(k % 999, n)})
+
+    result_of("case-3")
+    monkeypatch.setattr(construction, "table", table)
+    assert xf.check(function_evaluation.proof["case-3"], {"n": 5}).verdict == "verified"
+    assert xf.check(CLAIMS["case-3"], budget=xf.Budget(branches=200)).verdict == "undecided"
+
+
+def test_a_gain_that_is_wrong_only_from_1000_on_is_not_proved(monkeypatch):
+    phase = Grid.phase
+
+    def changed(self, *ends):
+        return [x._replace(gain=x.gain + (self.n >= 1000)) for x in phase(self, *ends)]
+
+    result_of("phase")
+    monkeypatch.setattr(Grid, "phase", changed)
+    assert xf.check(CLAIMS["phase"], budget=xf.Budget(branches=200)).verdict == "undecided"
 
 
 def test_the_false_variants_fail_where_they_should():

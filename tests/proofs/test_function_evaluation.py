@@ -48,10 +48,13 @@ def test_each_case_is_verified_on_every_input(name, shuffled, n):
     assert (result.verdict, result.inputs_checked) == ("verified", inputs)
 
 
-@pytest.mark.parametrize("claim", list(proof), ids=lambda claim: claim.name)
+AT_ONE_SIZE = [claim for claim in proof if "-all" not in claim.name]
+
+
+@pytest.mark.parametrize("claim", AT_ONE_SIZE, ids=lambda claim: claim.name)
 def test_each_claim_holds_and_refutes_its_twins(claim):
     result = xf.check(claim)
-    others = {"case-5-one-layer-noise": "sampled", "score-gap-for-all": "proved"}
+    others = {"case-5-one-layer-noise": "sampled"}
     assert result.verdict == others.get(claim.name, "verified")
     assert {twin.outcome.verdict for twin in result.twins} == {"refuted"}
 

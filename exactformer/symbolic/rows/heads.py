@@ -132,7 +132,8 @@ def _softmax(head: Head, rows: Places) -> Callable[[Candidates], Formula]:
     def meaning(read: Candidates) -> Formula:
         match read.members:
             case [([(k, first, last)], j)] if j == k:
-                weight, after = ("exp", head.score(j)), ("+", last, "1")
+                score, after = head.score(j), ("+", last, "1")
+                weight = "1" if score == "0" else ("exp", score)
             case _:
                 raise InputError("a softmax on an unknown number of rows needs a named pattern")
         facts: list[Formula] = []

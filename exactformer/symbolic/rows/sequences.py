@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from flint import fmpq
+
 from exactformer.certificates.language import Formula, Term, minus, names, substitute
 from exactformer.model.repeats import Listing, Repeat
 from exactformer.symbolic.polynomial import Polynomial, polynomial
@@ -30,17 +32,22 @@ class Places:
 
     def abbreviated(self, term: Term) -> Term:
         """With a sequence for the part that depends on the place, if that is a sum."""
-        terms = polynomial(term).terms.items()
-        own = Polynomial(
-            {m: c for m, c in terms if any(self.variable[1] in names(x.term) for x in m)}
-        )
-        if len(own.terms) < 2:
+        factor, part, rest = self.parted(term)
+        if part[0] != "+":
             return term
-        if (key := (own.term(), self.scope.ranges)) not in self.abbreviations:
+        if (key := (part, self.scope.ranges)) not in self.abbreviations:
             with self.scope.within(self.binder):
                 self.abbreviations[key] = self.scope.entry("real", "form")
-                self.scope.state(("=", self.abbreviations[key], own.term()))
-        return simplified(("+", self.abbreviations[key], minus(term, own.term())))
+                self.scope.state(("=", self.abbreviations[key], part))
+        return simplified(("+", ("*", factor, self.abbreviations[key]), rest))
+
+    def parted(self, term: Term) -> tuple[Term, Term, Term]:
+        """As factor · part + rest, where only the part depends on the place."""
+        whole, name = polynomial(term), self.variable[1]
+        own = {m: c for m, c in whole.terms.items() if any(name in names(x.term) for x in m)}
+        factor = own[min(own)] if own else fmpq(1)
+        part = Polynomial(own)
+        return str(factor), part.scaled(1 / factor).term(), (whole - part).term()
 
     def along(self, listing: Listing, statement: Callable[[Any], Formula]) -> None:
         """State something of each item. It speaks of the item's place as the `variable`."""
