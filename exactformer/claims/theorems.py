@@ -6,7 +6,7 @@ from typing import Any
 
 from exactformer.certificates.checker import check_names
 from exactformer.certificates.language import Formula, Rejected, Term, as_formula
-from exactformer.certificates.text import conjuncts
+from exactformer.certificates.text import conjuncts, free_variables
 from exactformer.claims import domains
 from exactformer.claims.statements import Statement
 from exactformer.errors import InputError, brief, located
@@ -29,6 +29,8 @@ class Theorem(Statement):
     reads: Callable[..., Mapping[Any, Any]] | None
     symbols: Sequence[Any]
     """As SymPy has them, so that a weight or a result cannot bring another of the same name."""
+    variables: Mapping[str, tuple[str, int]]
+    """The sort and the number of indices of each that is free in the statement."""
     builders: Sequence[Callable[..., Model]] = ()
     """Its models are built again for each meaning of the symbols."""
     every: Sequence[str] = ()
@@ -95,8 +97,9 @@ def theorem(
     if variable is not None and (variable[0], len(variable)) != ("real", 2):
         raise InputError(f"small must be a real symbol, not {brief(small)}")
     require_well_formed(("and", assumed, conclusion, *helpers))
+    variables = free_variables(("and", assumed, conclusion))
     parts = assumed, conclusion, lemmas, variable, tuple(assumes), input, reads, symbols
-    return Theorem(domains.assignments({}), None, list, {}, *parts)
+    return Theorem(domains.assignments({}), None, list, {}, *parts, variables)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from exactformer.certificates.language import TRUE, Formula, Term, is_integer
-from exactformer.certificates.text import free_variables
 from exactformer.claims.theorems import Cited, Theorem, cited
 from exactformer.errors import InputError, brief, located, unknown
 from exactformer.search.argument import Argument, Citation, Guided, Lemma, replaced
@@ -64,7 +63,7 @@ def _citation(lemma: Cited) -> Citation:
 def _values(lemma: Cited) -> Iterator[tuple[Term, Term]]:
     from exactformer.symbolic.translate import Held, term_of, variable_of
 
-    variables = free_variables(("and", lemma.theorem.given, lemma.theorem.shows))
+    variables = lemma.theorem.variables
     for symbol, value in lemma.values.items():
         if (name := variable_of(symbol)[1]) not in variables:
             raise unknown("symbol of the cited theorem", name, variables)

@@ -18,6 +18,8 @@ class Scope:
         """Each gives a new name a meaning. They can be met whatever the other names stand for."""
         self.conditions: dict[Formula, None] = {}
         """If these are true, the network can be built and run."""
+        self.with_a_value: set[Term] = set()
+        """The terms for whose last operation they provide."""
         self.facts: list[Formula] = []
         """They are true of its run, if the conditions are."""
         self.inputs: dict[Formula, None] = {}

@@ -70,10 +70,12 @@ class Unknown(StandIn):
     __le__, __ge__ = _both_ways(lambda x, y: indicator(("<=", x, y)))
 
     def __eq__(self, other: Any) -> Any:
+        if not (isinstance(other, Unknown) or is_number(other)):
+            raise InputError(f"an unknown is a number, and is compared with {brief(other)}")
         return Unknown(indicator(("=", self.term, term_for(other))))
 
     def __ne__(self, other: Any) -> Any:
-        return Unknown(indicator(negate(("=", self.term, term_for(other)))))
+        return 1 - (self == other)
 
     def __neg__(self) -> Unknown:
         return Unknown(("*", "-1", self.term))
@@ -104,7 +106,8 @@ def term_for(number: Any) -> Term:
     if isinstance(number, Unknown):
         return number.term
     term = simplified(as_term(Real(number)))
-    for part in nodes(term):
+    # What an unknown brought in was required then, and its range may have been closed since.
+    for part in (x for x in nodes(term) if x not in current_scope().with_a_value):
         _with_a_value(part)
     return term
 
@@ -130,6 +133,7 @@ def _with_a_value(term: Term) -> Term:
             current_scope().require(("<=", "0", x))
         case ("sum", *_):
             raise InputError("a network on an unknown number of rows cannot hold a Sum")
+    current_scope().with_a_value.add(term)
     return term
 
 

@@ -45,8 +45,10 @@ class RowNetwork:
                 self.read = _read(theorem, self.reading, self._unknown)
                 for term, number in self.read.values():
                     self._equate(term, number)
-                taken = free_variables(("and", theorem.given, theorem.shows))
-                self.rows, self.shape = input_text(self.input, self.scope, taken), self._shape()
+                self.rows, self.shape = (
+                    input_text(self.input, self.scope, theorem.variables),
+                    self._shape(),
+                )
         except Undecided as question:
             raise InputError(f"the model compares numbers that hold symbols: {question}") from None
         self.unknowns = list(self.scope.inputs)
@@ -159,7 +161,7 @@ class _Entries:
 
 
 def _arguments(theorem: Theorem, wanted: Iterable[str], meaning: Meaning) -> dict[str, Any]:
-    variables, found = free_variables(("and", theorem.given, theorem.shows)), {}
+    variables, found = theorem.variables, {}
     for parameter in wanted:
         if (name := parameter.replace("delta", "δ")) not in variables:
             raise unknown("symbol of the theorem", parameter, variables)

@@ -84,6 +84,7 @@ def test_a_weight_that_is_wrong_only_at_1000_is_not_proved(gain):
         lambda n: 2 if n in (1000, 2000) else 1,
         lambda n: {1000: 2}.get(n, 1),
         lambda n: max(1, n - 999),
+        lambda n: 1 + (n == "1000"),
         lambda n: 1 + (len(str(n)) > 3),
         lambda n: 1 + (len(range(n)) > 999),
         lambda n: 1 + (len(xf.Range(n).chain(lambda k: [k])) > 999),
@@ -269,3 +270,25 @@ def test_induction_over_the_layers(factor, verdict):
         shows=top > n,
     )
     assert xf.check(claim).verdict == verdict
+
+
+def test_a_table_may_divide_by_its_index():
+    def build(n):
+        net = xf.Network()
+        (v,) = net.coords(v=1)
+        net.embed(xf.Range(n).map(lambda t: {v: Fraction(1) / (t + 1)}))
+        return net
+
+    claim = claim_of(
+        build,
+        given=[m >= 0, m < n],
+        input=lambda m: [m],
+        reads=lambda run: {top: run.output["v"][0]},
+        shows=Eq(top, 1 / (m + 1)),
+    )
+    assert xf.check(claim).verdict == "proved"
+
+
+def test_a_part_that_never_applies_is_warned_of():
+    result = xf.check(claim_of(shows=[x[0] <= top, Implies(n < 0, top > 0)]))
+    assert (result.verdict, len(result.warnings)) == ("proved", 1)

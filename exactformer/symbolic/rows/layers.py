@@ -70,6 +70,9 @@ def translated(model: Model, input: Listing, scope: Scope) -> Translation:
     scope.require(("<=", "1", members(input)[1]))
     input = input if model.bos is None else Listing((model.bos,)) + input
     rows = Places(scope, members(input)[1])
+    if model.readout:
+        at = model.readout.at
+        scope.require(("<=", str(at + 1 if at >= 0 else -at), rows.length))
     found = Translation(model, rows, state := embedded(model, input, rows))
     layers: Any = model.layers
     for layer in layers:
