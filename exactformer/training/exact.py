@@ -7,8 +7,8 @@ import numpy as np
 
 from exactformer.arithmetic.rigorous import EXACT
 from exactformer.arithmetic.rounded.formats import bounded
+from exactformer.bits.options import LEAST_FLOAT_BITS, Options
 from exactformer.bits.search import SURELY_NOT_ROUNDING, Search
-from exactformer.bits.study import LEAST_FLOAT_BITS, Options
 from exactformer.checking.kinds import decide
 from exactformer.claims.instance import Instance
 from exactformer.engine.batches import run

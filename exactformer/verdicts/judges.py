@@ -12,7 +12,7 @@ from exactformer.claims.statements import Statement
 from exactformer.engine.run import NoAnswer
 from exactformer.errors import InputError, Undecided
 from exactformer.fast_paths import FastPath
-from exactformer.reals.real import Real, compare, rational, spelled
+from exactformer.reals.real import Real, compare, is_deferred, rational, spelled
 
 Tag = TypeVar("Tag")
 Findings = dict[str, Any]
@@ -121,7 +121,7 @@ class DistinctJudge(Judge[Tag]):
         return None
 
     def agrees(self, tag: Tag, observation: Sequence[Any]) -> bool:
-        return not differ([value for value, case, _ in self._seen if case == tag], observation)
+        return _same(tuple(value for value, case, _ in self._seen if case == tag), (*observation,))
 
     def finish(self) -> Failure[Tag] | None:
         require_one_kind(self._kinds)
@@ -148,6 +148,14 @@ class DistinctJudge(Judge[Tag]):
         (left, first, place), (right, second, other_place) = self._seen[i], self._seen[j]
         about = f"value {place} of the first case differs from value {other_place} of the second"
         return Failure((first, second), Condition("!=", (left, right), about))
+
+
+def _same(one: Any, other: Any) -> bool:
+    """A number whose expression was put off as too costly is compared by its ball alone."""
+    if isinstance(one, tuple) and isinstance(other, tuple):
+        return len(one) == len(other) and all(map(_same, one, other))
+    is_put_off = any(isinstance(x, Real) and is_deferred(x) for x in (one, other))
+    return not differ(one, other) if is_put_off else equal(one, other)
 
 
 def judge_for(statement: Statement) -> Judge[Any]:

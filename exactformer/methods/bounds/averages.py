@@ -132,10 +132,8 @@ class Averages:
         ]
 
     def _along(self, places: Indices, table: Array) -> Array:
-        cells, placed = (
-            np.arange(len(table))[:, None],
-            zip(self.terms.columns, self._tokens, strict=True),
-        )
+        cells = np.arange(len(table))[:, None]
+        placed = zip(self.terms.columns, self._tokens, strict=True)
         return np.asarray(sum(table[cells, 0, k, x[places[c]]] for k, (c, x) in enumerate(placed)))
 
 

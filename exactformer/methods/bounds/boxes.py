@@ -23,10 +23,8 @@ class Box:
         sizes = np.abs(offsets) + np.abs(axes) @ np.abs(along)
         missed = np.abs(offsets - axes @ along) + numbers.error(width + 2) * sizes
         shape = (len(centre), *values.shape)
-        along, missed = (
-            along.reshape(shape),
-            numbers.above(missed.reshape(shape) + radii, width + 6),
-        )
+        along = along.reshape(shape)
+        missed = numbers.above(missed.reshape(shape) + radii, width + 6)
         bounds, self.extremes = averages.at_most(np.concatenate([-along, along], axis=1))
         box = symbols.between(-bounds[:, :width].T, bounds[:, width:].T)
         self._scaled = (along - box.centre.T[..., None, None]) / box.error.T[..., None, None]
@@ -42,28 +40,23 @@ class Box:
         weights, scaled = -terms.T, self._scaled.reshape(*self._scaled.shape[:2], -1)
         error = self._numbers.error(len(terms) + 4) * (np.abs(weights) @ np.abs(scaled))
         values = self._numbers.above(weights @ scaled + self._numbers.above(error, len(terms) + 2))
-        most, path = self._averages.at_most(
-            values.reshape(*weights.shape[:2], *self._scaled.shape[2:])
-        )
+        values = values.reshape(*weights.shape[:2], *self._scaled.shape[2:])
+        most, path = self._averages.at_most(values)
         return -most.T, path
 
     def influence(self, terms: Array) -> Array:
         """How far the token of each term can move the symbols, which count by their `terms`."""
         averages, sizes = self._averages, np.abs(terms.astype(float)).T
         weights = averages.heaviest.astype(float)
-        moves = (
-            weights
-            / (weights.max(axis=-1).sum(axis=-1)[..., None, None])
-            * self._scaled.astype(float)
-        )
+        shares = weights / weights.max(axis=-1).sum(axis=-1)[..., None, None]
+        moves = shares * self._scaled.astype(float)
         reach = np.where(averages.possible, moves, -np.inf).max(axis=-1)
         reach -= np.where(averages.possible, moves, np.inf).min(axis=-1)
         return np.asarray(np.nan_to_num(((sizes + 1e-9)[..., None] * reach).sum(axis=1)))
 
 
 def _principal_axes(averages: Averages, offsets: Array) -> Array:
-    spread = (
-        offsets.astype(float) * averages.heaviest.astype(float).reshape(len(offsets), 1, -1) ** 0.5
-    )
+    weights = averages.heaviest.astype(float).reshape(len(offsets), 1, -1)
+    spread = offsets.astype(float) * np.sqrt(weights)
     spread = np.nan_to_num(spread / np.abs(spread).max(axis=(1, 2), keepdims=True))
     return np.asarray(np.linalg.eigh(spread @ spread.mT)[1])

@@ -29,10 +29,9 @@ class Mixtures:
     def __init__(self, circuit: Circuit, groups: Sequence[Group], varies: Mask) -> None:
         self._groups = groups
         self._group, self._line = np.full((2, circuit.size), -1)
-        self._first, self._last = (
-            np.full(circuit.size, len(varies)),
-            np.full(circuit.size, CONSTANT),
-        )
+        self._first = np.full(circuit.size, len(varies))
+        self._last = np.full(circuit.size, CONSTANT)
+        """The first and the last row on which each entry depends."""
         rows = np.flatnonzero(varies)
         self._first[rows + 1] = self._last[rows + 1] = rows
         for number, group in enumerate(groups):

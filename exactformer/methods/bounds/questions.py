@@ -14,10 +14,10 @@ from exactformer.methods.bounds.averages import Terms
 from exactformer.methods.bounds.built import Built
 from exactformer.methods.bounds.imported import Imported
 from exactformer.methods.bounds.layout import NOTHING, Layout, Row, Step
-from exactformer.methods.bounds.margins import NO_LABEL, Margins, in_parts
+from exactformer.methods.bounds.margins import NO_LABEL, Margins
 from exactformer.methods.bounds.network import CONSTANT, Network
 from exactformer.methods.bounds.numbers import Numbers, is_finite
-from exactformer.methods.bounds.trellis import FREE, Paths, Trellis, split
+from exactformer.methods.bounds.trellis import FREE, Paths, Trellis, in_parts, split
 from exactformer.model.model import Model, Token
 
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from exactformer.arithmetic.base import Array, Indices
 from exactformer.claims.domains import Digits
-from exactformer.methods.bounds.margins import CloseLook, Margins, in_parts
+from exactformer.methods.bounds.margins import CloseLook, Margins
 from exactformer.methods.bounds.numbers import NARROW, WIDE, Numbers
 from exactformer.methods.bounds.questions import Question
-from exactformer.methods.bounds.trellis import Paths, split
+from exactformer.methods.bounds.trellis import Paths, in_parts, split
 from exactformer.reals.machine import floats_are_ieee
 from exactformer.verdicts.plan import Interrupt
 
@@ -74,8 +74,7 @@ class Splitting:
 
     def _bound(self, margins: Margins, cells: Indices) -> None:
         left = [self._unsettled(part, found) for part, found in self._quickly(margins, cells)]
-        parts = in_parts(np.concatenate(left), margins.close_cost * margins.numbers.cost)
-        self._pending += [(margins.numbers, part, None) for part in parts]
+        self._put_off(margins.numbers, np.concatenate(left), margins.close_cost)
 
     def _quickly(self, margins: Margins, cells: Indices) -> Iterator[tuple[Indices, Array]]:
         for part in in_parts(cells, margins.quick_cost * margins.numbers.cost):
@@ -99,25 +98,28 @@ class Splitting:
             if not len(cells):
                 return
         if self._is_too_narrow(margins, look) and margins.numbers is NARROW:
-            self._pending += [
-                (WIDE, x, None) for x in in_parts(cells, margins.close_cost * WIDE.cost)
-            ]
-            return
+            self._put_off(WIDE, cells, margins.close_cost)
+        else:
+            self._divide(margins, cells, look.influence)
+
+    def _put_off(
+        self, numbers: Numbers, cells: Indices, cost: int, column: int | None = None
+    ) -> None:
+        self._pending += [(numbers, part, column) for part in in_parts(cells, cost * numbers.cost)]
+
+    def _divide(self, margins: Margins, cells: Indices, influence: Array) -> None:
         paths = Paths.of_cells(self._question.trellis, cells)
         has_choice = np.array([x.sum(axis=1) > 1 for x in paths.allowed]).T & self._question.matters
-        columns = np.where(has_choice, look.influence, -1).argmax(axis=1)
+        columns = np.where(has_choice, influence, -1).argmax(axis=1)
         is_one_input = ~has_choice.any(axis=1)
         for column in np.unique(columns[~is_one_input]):
             cost = self._question.edges + len(paths.trellis[column].edges) * margins.quick_cost
-            parts = in_parts(
-                cells[~is_one_input & (columns == column)], cost * margins.numbers.cost
-            )
-            self._pending += [(margins.numbers, part, column) for part in parts]
-        for cell, extremes in zip(cells[is_one_input], look.extremes[is_one_input], strict=True):
+            self._put_off(margins.numbers, cells[~is_one_input & (columns == column)], cost, column)
+        for cell, path in zip(cells[is_one_input], paths.examples()[is_one_input], strict=True):
             if self._work < 0:
                 self._give_up(cell[None])
             else:  # The step is the same on all its paths, so one exact run settles it.
-                self._try(extremes[:1])
+                self._try(path[None])
                 self.found += Found(1, 0.0)
 
     def _is_too_narrow(self, margins: Margins, look: CloseLook) -> bool:

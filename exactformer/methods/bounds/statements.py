@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from exactformer.claims.conditions import stated_by
 from exactformer.claims.generation import Generates, Transducer, tokens_from
 from exactformer.claims.instance import Instance
 from exactformer.claims.statements import ForAll, Lookup, fill
 from exactformer.methods.bounds.columns import Columns
+from exactformer.methods.bounds.labels import right_label
 from exactformer.methods.bounds.layout import DoesNotFit, Layout, Step
 from exactformer.methods.bounds.placeholders import moved_by, require_blind
 from exactformer.methods.bounds.trellis import FREE, Paths
@@ -34,9 +34,8 @@ BLIND_TO_ORDER = Understood(
 
 def layout_of(instance: Instance) -> Layout:
     statement, models = instance.statement, instance.models
-    if len(models) != 1 or not (
-        models[0].embedding and (readout := models[0].readout) and readout.labels
-    ):
+    readout = models[0].readout if len(models) == 1 and models[0].embedding else None
+    if readout is None or readout.labels is None:
         raise DoesNotFit("the claim is not about one model that maps tokens to labels")
     instance.inputs(instance.first_cases(1))
     match statement:
@@ -47,7 +46,7 @@ def layout_of(instance: Instance) -> Layout:
             layout = _lookup(statement, models[0])
             _compare(layout, lambda case: (table.tokens(**case), [case["f"][case["t"]]]))
         case ForAll(input=given, observe=holds) if type(statement) is ForAll and given:
-            label, columns = partial(_right_label, readout.labels), Columns(statement.domain)
+            label, columns = partial(right_label, readout.labels), Columns(statement.domain)
             prompt = columns.moved("input", given)
             layout = columns.finished(prompt, columns.summarised("holds", holds, label))
             _compare(layout, lambda x: (tokens_from("input", given(**copied(x))), label(holds, x)))
@@ -73,37 +72,6 @@ def _generation(statement: Generates) -> Layout:
 
 def _tokens_written(writes: Callable[..., Any], case: Mapping[str, Any]) -> list[Token]:
     return tokens_from("writes", writes(**case))
-
-
-class _Labelled:
-    """Stands for a run with a given label, and notes what is read of it."""
-
-    def __init__(self, label: Token, read: set[str]) -> None:
-        self._label, self._read = label, read
-
-    def __getattribute__(self, name: str) -> Any:
-        held = object.__getattribute__(self, "__dict__")
-        held["_read"].add(name)
-        return held["_label"] if name == "label" else object.__getattribute__(self, "absent")
-
-    def __getitem__(self, stage: Any) -> Any:
-        return self.stages
-
-
-def _right_label(
-    labels: Sequence[Token], holds: Callable[..., Any], case: Mapping[str, Any]
-) -> list[Token]:
-    """The one label with which the conditions hold. None is needed if they do not read it."""
-    right, read = [], set[str]()
-    for label in labels:
-        try:
-            conditions = stated_by(partial(holds, _Labelled(label, read), **case), [])
-            right += [label] if all(each.violation() is None for each in conditions) else []
-        except Exception:
-            read.add("an error")
-    if read - {"label"} or (read and len(right) > 1):
-        raise DoesNotFit("holds must read run.label alone, and allow one label")
-    return [] if right and not read else right or [tuple(labels)]  # That is surely no label.
 
 
 def _lookup(statement: Lookup, model: Model) -> Layout:

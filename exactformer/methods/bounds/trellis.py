@@ -13,6 +13,7 @@ import numpy as np
 from exactformer.arithmetic.base import Array, Indices, Mask
 
 FREE = -1
+NUMBERS_AT_ONCE = 1 << 22
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +100,11 @@ class Paths:
         """Paths as cells."""
         return np.stack([x.edges[at] for x, at in zip(self.trellis, places, strict=True)], axis=-1)
 
+    def examples(self) -> Indices:
+        """One path of each set."""
+        lengths = [np.zeros((len(x), 1, x.shape[1])) for x in self.allowed]
+        return self.edges_at(self.longest(lengths)[1]())[:, 0]
+
     def shares(self, choices: Sequence[int]) -> Array:
         """Of the domain, if a state of each column has so many edges."""
         share = np.ones((len(self.allowed[0]), 1))
@@ -131,3 +137,9 @@ def alike(trellis: Trellis, cells: Indices) -> tuple[Indices, Indices]:
                 own = states[np.searchsorted(column.edges, cells[:, number])]
                 classes = np.unique(classes * len(states) + own, return_inverse=True)[1]
     return cells[np.unique(classes, return_index=True)[1]], classes
+
+
+def in_parts(cells: Indices, cost: int) -> list[Indices]:
+    """Small enough to be worked on at once, if a cell takes `cost` numbers."""
+    size = max(1, NUMBERS_AT_ONCE // cost)
+    return [cells[start : start + size] for start in range(0, len(cells), size)]

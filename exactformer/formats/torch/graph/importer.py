@@ -67,10 +67,8 @@ def _require_agreement(
         raise InputError(f"on {brief(inputs[0])} its logits are not finite")
     if not kept:
         return
-    inputs, theirs = (
-        [inputs[i] for i in kept],
-        np.array([outputs[i].double().numpy() for i in kept]),
-    )
+    inputs = [inputs[i] for i in kept]
+    theirs = np.array([outputs[i].double().numpy() for i in kept])
     with located(f"on {brief(inputs)}"):
         trace = float_forward(model, embed(model, inputs), None, forgetful=True)
     assert trace.logits is not None
