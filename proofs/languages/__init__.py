@@ -9,6 +9,9 @@ from exactformer.proofs.languages import (  # noqa: F401
     recipes,
     regular,
 )
+
+# isort: split
+from exactformer.proofs.languages import for_all  # noqa: F401
 from exactformer.proofs.languages.construction import proof
 
 __all__ = ["proof"]

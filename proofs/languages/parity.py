@@ -1,5 +1,5 @@
 """Parity by softmax heads, after Chiang and Cholak, arXiv 2202.12172. Here the BOS comes first, and
-scores are not scaled. No method for every length fits, since a position is i/n."""
+scores are not scaled. A position is i/n, so it takes a theorem to cover every length: `for_all`."""
 
 from fractions import Fraction
 from typing import Any
