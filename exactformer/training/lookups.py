@@ -175,7 +175,8 @@ class FunctionEvaluation(Experiment):
     def plots(self, results: Sequence[Trained]) -> Mapping[str, Drawing]:
         rows = [{**each.row, "chance": 1 / each.settings["n"]} for each in results]
         accuracy = plots.Curves(x="width", y="accuracy", baseline="chance", across="case", down="n")
-        best = min(results, key=lambda x: (-x.settings["n"], -x.row["accuracy"], x.model.width))
+        learned = [each for each in results if each.settings["embedding"] == "learned"] or results
+        best = min(learned, key=lambda x: (-x.settings["n"], -x.row["accuracy"], x.model.width))
         seeds = [each for each in results if each.settings == best.settings]
         presentation = self._presentation(best.settings)
         panels = {"hand-built": _keys(presentation, presentation.hand_built.models[0])} | {

@@ -57,7 +57,8 @@ class Curves:
                 label = assignments(dict(zip(lines, key, strict=True))) or self.y
                 self._curve(axes, group, styles.index(key), label)
             self._frame(axes, by_panel[up + side])
-            axes.set_title(assignments(dict(zip(apart, up + side, strict=True))), fontsize=9)
+            title = assignments(dict(zip(apart, up + side, strict=True)))
+            axes.set_title(title.replace(" = ", " =\n") if shape[1] > 5 else title, fontsize=9)
         for axes in panels[:, 0]:
             axes.set_ylabel(self.y.replace("_", " "))
         self._scale(panels[0, 0])
@@ -84,6 +85,7 @@ class Curves:
     def _scale(self, axes: Any) -> None:
         if self.log_above:
             axes.set_yscale("symlog", linthresh=self.log_above, linscale=0.5)
+            axes.set_ylim(top=1.5 * axes.get_ylim()[1])
             axes.yaxis.set_major_formatter("{x:g}")
         axes.set_ylim(bottom=-(self.log_above or 0) / 4)
 
