@@ -20,8 +20,9 @@ from exactformer.reals.real import Real, rational
 from exactformer.search.argument import Argument
 from exactformer.search.linear import solution
 from exactformer.search.points import draw
-from exactformer.search.proofs import NoProof, Prover, proof_of, proof_on_rows
+from exactformer.search.proofs import MayNotRun, NoProof, Prover, proof_of, proof_on_rows
 from exactformer.symbolic.digest import digest
+from exactformer.symbolic.rows.text import lemma_text
 from exactformer.verdicts.evidence import Certified, Evidence, Inconclusive, Sample, Suspects
 from exactformer.verdicts.plan import Method, Plan
 from exactformer.verdicts.points import Undefined, counterexample_at
@@ -94,8 +95,11 @@ class _Attempt:
             )
         except NoProof as stuck:
             lemma = stuck.formula not in (self.network.goal, self.theorem.shows)
-            where = f"the lemma {formula_text(stuck.formula)}" if lemma else "the conclusion"
+            where = f"the lemma {self._text(stuck.formula)}" if lemma else "the conclusion"
             reason = f"the search has no proof of {where}; give it lemmas in smaller steps"
+        except MayNotRun as stuck:
+            needed = self._text(stuck.formula)
+            reason = f"the network runs only if {needed}, and the search has no proof of that"
         except Rejected as error:
             reason = f"the checker rejects what the search found: {error}"
         except RecursionError:
@@ -105,6 +109,11 @@ class _Attempt:
         if found := self.search(MAX_DRAWS if self.threshold is None else 0):
             return found
         return Inconclusive(count=len(self.examples), reason=reason)
+
+    def _text(self, lemma: Formula) -> str:
+        if isinstance(self.network, RowNetwork):
+            return lemma_text(lemma, self.network.reading.translation)
+        return formula_text(lemma)
 
     def by_points(self) -> Evidence:
         """A proof over the reals says nothing of a network that rounds."""

@@ -35,21 +35,25 @@ MAX_CASE_DEPTH = 10
 FEW_BRANCHES = 100
 
 
-class NoProof(Undecided):
-    """The search has nothing left to try on this formula."""
-
+class _Stuck(Undecided):
     def __init__(self, formula: Formula) -> None:
         self.formula = formula
+
+
+class NoProof(_Stuck):
+    """The search has nothing left to try on this formula."""
+
+
+class MayNotRun(_Stuck):
+    """Nor on this condition for a network to run."""
 
 
 @lru_cache(maxsize=64)
 def proof_of(argument: Argument, limit: int) -> list[Step]:
     """From "given", "run" and "contrary". A theorem that others cite is searched for only once."""
     facts = {"given": argument.given, "contrary": negate(argument.shows)}
-    if not argument.lemmas and is_linear(("and", argument.run, *facts.values())):
-        if proof := refutation(
-            facts | ({} if argument.run == TRUE else {"run": argument.run}), limit
-        ):
+    if not argument.lemmas and argument.run == TRUE and is_linear(("and", *facts.values())):
+        if proof := refutation(facts, limit):
             return proof
         raise NoProof(argument.shows)
     return Prover(argument, limit).conclude(TRUE, argument.shows)
@@ -61,7 +65,10 @@ def proof_on_rows(argument: Argument, run: Formula, goal: Formula, limit: int) -
     prover = Prover(Argument(argument.given, (), TRUE), limit)
     prover.ranks = _ranks(argument)
     prover.take({"rule": "part", "from": "run", "index": 0}, definitions)
-    prover.discharge({"rule": "part", "from": "run", "index": 1}, conditional)
+    try:
+        prover.discharge({"rule": "part", "from": "run", "index": 1}, conditional)
+    except NoProof as stuck:
+        raise MayNotRun(stuck.formula) from None
     prover.add_lemma(Citation(argument))
     answered = conditional[2][-1]
     prover.discharge(
@@ -172,7 +179,7 @@ class Prover:
             if body[0] == "all":
                 _, variable, first, last, body = body
                 # A cited proof is pasted under this one, so no two may choose the same name.
-                k = ("int", f"{variable[1]}_{crc32(repr(formula).encode()):x}")
+                k = ("int", f"{variable[1]}_{crc32(repr(formula).encode()):08x}")
                 before = ("all", variable, first, minus(k, "1"), negate(negate(body)))
                 parts = {0: ("<=", first, k), 1: ("<=", k, last), 3: before}
                 source = branch.take({"rule": "induction", "from": contrary, "first": k[1]})

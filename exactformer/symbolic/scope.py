@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeAlias
+from typing import NoReturn, TypeAlias
 
 from exactformer.certificates.language import Formula, Term, names, negate
 from exactformer.errors import InputError
@@ -29,11 +29,17 @@ class Scope:
         self.meanings: dict[str, tuple[Term, str, Formula]] = {}
         """For printing: a defined entry, some words, and the parts that go into those."""
         self.variables: list[Term] = []
+        self.refusals: list[InputError] = []
+        """They count even if they were caught, since the code then took another way."""
         self._binders: list[Binder] = []
 
     @property
     def ranges(self) -> tuple[Binder, ...]:
         return tuple(self._binders)
+
+    def refuse(self, message: str) -> NoReturn:
+        self.refusals.append(InputError(message))
+        raise self.refusals[-1]
 
     def variable(self) -> Term:
         self.variables.append(("int", f"i{len(self.variables)}_"))
@@ -108,5 +114,7 @@ def opened(scope: Scope) -> Iterator[None]:
     token = _current.set(scope)
     try:
         yield
+        if scope.refusals:
+            raise scope.refusals[0]
     finally:
         _current.reset(token)

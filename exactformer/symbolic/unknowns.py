@@ -84,7 +84,7 @@ class Unknown(StandIn):
         return applied("abs", self)
 
     def __bool__(self) -> NoReturn:
-        raise InputError(
+        current_scope().refuse(
             "an unknown of the theorem has no one value, so Python cannot branch on it, count to "
             "it or look it up; use xf.Range, or a comparison as 1 or 0"
         )

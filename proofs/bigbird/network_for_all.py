@@ -68,6 +68,15 @@ def phase_for_all(d: int, printed: bool = False) -> xf.Statement:
     rest = sum(place_value(D, c) * x[i, c] for c in range(1, d)) + gains[1] * x[i, d]
     f_p = low(z[p], z[0], gains[0])
 
+    largest, smallest = symbols("largest smallest")
+    recurrence = xf.theorem(
+        given=[
+            [Eq(after[0], z[0] + N * (largest - smallest)), Eq(largest, low(z[p], z[0]))],
+            [Implies(p < n, Eq(smallest, z[p + 1])), Implies(Eq(p, n), Eq(smallest, z[1]))],
+        ],
+        shows=after_a_phase()[1],
+    )
+
     def lemmas(run: Any) -> list[Any]:
         first, second, other = run["low"], run["high"], p + 1
 
@@ -89,6 +98,8 @@ def phase_for_all(d: int, printed: bool = False) -> xf.Statement:
             Implies(Eq(p, n), Eq(first["id"][1], z[1])),
             Implies(Eq(p, n), Eq(second.result(0, 1), z[1])),
             xf.each(i, 1, n, Eq(after[i], first["id"][i]), lemmas=[cancel(second)]),
+            Eq(after[0], first["id"][0] + gains[1] * (second.result(0, 0) - second.result(0, 1))),
+            xf.cite(recurrence, {largest: second.result(0, 0), smallest: second.result(0, 1)}),
             after_a_phase(printed),
         ]
 
@@ -210,6 +221,8 @@ def follows_the_rules(run: Any) -> list[Any]:
     }
     earlier, is_between = run["high", k - 1], [S[k] <= rule[k], rule[k] <= T[k]]
     one_phase = [
+        xf.each(i, 0, n, Implies(k > 1, Eq(before["x"][i], earlier["x"][i]))),
+        xf.each(i, 0, n, Eq(before["id"][i], before["x"][i] + D**n * before["flag"][i])),
         xf.each(i, 0, n, Implies(k > 1, Eq(before["id"][i], earlier["id"][i]))),
         ids_after(before["id"], k - 1, rule),
         xf.theorem(given=D >= 2, shows=Eq(1, formulas.in_base_D(1, 1))),

@@ -44,6 +44,13 @@ def with_gain(gain):
     return claim_of(lambda n: maximum(n, gain))
 
 
+def or_zero(n):
+    try:
+        return int(n)
+    except Exception:
+        return 0
+
+
 def test_it_is_proved_with_no_lemma_and_says_for_what():
     result = xf.check(claim_of())
     assert (result.verdict, result.assumes, result.parameters) == ("proved", (), {})
@@ -84,6 +91,7 @@ def test_a_weight_that_is_wrong_only_at_1000_is_not_proved(gain):
         lambda n: 2 if n in (1000, 2000) else 1,
         lambda n: {1000: 2}.get(n, 1),
         lambda n: max(1, n - 999),
+        lambda n: 1 + (or_zero(n) > 999),
         lambda n: 1 + (n == "1000"),
         lambda n: 1 + (len(str(n)) > 3),
         lambda n: 1 + (len(range(n)) > 999),
@@ -115,11 +123,12 @@ def short_positions(n):
         {"reads": lambda run, n: {top: run.output["out"][n - 1 + n // 1000]}},
         {"build": lambda n: maximum(n, pattern=lambda n: every_row(n, lambda j: j + n // 1000))},
         {"build": lambda n: maximum(n, pattern=lambda n: every_row(n, lambda j: j % 1000))},
-        {"build": lambda n: maximum(n, lambda n: xf.Range(1000 + 0 * n).map(lambda k: 1)[n])},
+        {"build": lambda n: maximum(n, lambda n: xf.Range(n + 1).map(lambda k: 1)[n + n // 1000])},
     ],
 )
 def test_a_network_that_stops_running_at_1000_is_not_proved(changes):
-    assert xf.check(claim_of(**changes), budget=xf.Budget(branches=100)).verdict == "undecided"
+    result = xf.check(claim_of(**changes), budget=xf.Budget(branches=100))
+    assert (result.verdict, "the network runs only if" in result.reason) == ("undecided", True)
 
 
 def every_row(n, place):
@@ -201,7 +210,7 @@ def test_slips_are_refused(changes, message):
 
 def test_a_false_lemma_about_the_run_is_not_believed():
     result = xf.check(claim_of(lemmas=lambda run: [Eq(run["find"].taken(-1), 0)]))
-    assert (result.verdict, "the lemma" in result.reason) == ("undecided", True)
+    assert (result.verdict, "lemma find.taken[n - 1] = 0;" in result.reason) == ("undecided", True)
 
 
 def test_a_certificate_replays_only_against_its_weights_and_input():

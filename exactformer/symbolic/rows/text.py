@@ -1,12 +1,14 @@
-"""An input of unknown length, as a reader sees it."""
+"""An input of unknown length, and a lemma about its run, as a reader sees them."""
 
+import re
 from collections.abc import Collection
 from typing import Any
 
-from exactformer.certificates.language import Term, substitute
+from exactformer.certificates.language import Formula, Term, substitute
 from exactformer.certificates.text import formula_text, term_text
 from exactformer.model.repeats import Listing, Repeat
 from exactformer.symbolic.ranges import binder_of
+from exactformer.symbolic.rows.layers import Translation
 from exactformer.symbolic.scope import Scope
 from exactformer.symbolic.unknowns import term_for
 
@@ -46,6 +48,14 @@ def input_text(input: Listing, scope: Scope, taken: Collection[str]) -> list[str
         )
 
     return list(map(part, input.parts))
+
+
+def lemma_text(formula: Formula, found: Translation) -> str:
+    """With "find.taken" for the sequence that the layer "find" brought in as taken7_."""
+    layers = {x[1]: f"{name}." for name, stage in found.stages.items() for x in stage.entries}
+    text = formula_text(readable(formula, found.rows.scope))
+    text = re.sub(r"\b([a-z]+)[0-9]+_(?=\[| |$)", lambda x: layers.get(x[0], "") + x[1], text)
+    return re.sub(r"(?<=\w)_[0-9a-f]{8}\b", "", text)
 
 
 def _text(node: Any) -> str:
