@@ -126,7 +126,7 @@ def _attempt(instance: Instance, arithmetic: Arithmetic, plan: Plan) -> Evidence
     limit = min(
         max(1, current_budget().inputs // SHARES[plan.method]), 8 * instance.statement.domain.size
     )
-    if digits := climb.failure(limit):
+    if (digits := climb.failure(limit)) is not None:
         return replace(suspects_at(instance, [digits]), count=climb.tried)
     margin = f", and the least margin was about {climb.least:.3g}" if climb.least < inf else ""
     return Unfit(

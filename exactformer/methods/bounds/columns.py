@@ -32,7 +32,10 @@ class Columns:
     def moved(self, role: str, function: Callable[..., Any]) -> Sequence[Any]:
         require_blind(role, function)
         if not (items := moved_by(function, self.keys)):
-            raise DoesNotFit(f"{role} must give a list, and only move its variables' elements")
+            raise DoesNotFit(
+                f"{role} must give a list of one length, and only move the elements of its "
+                "variables, each of which is one token or xf.sequences of one length"
+            )
         return items
 
     def transduced(self, writes: Transducer) -> list[Row]:
@@ -70,6 +73,8 @@ class Columns:
         for digits in self.layout.digits_of(column):
             at = dict(zip(places, digits, strict=True))
             found.append({k: x.element(tuple(at[i] for i in y)) for k, (x, y) in parts.items()})
+        if any(x is None for elements in found for x in elements.values()):
+            raise DoesNotFit("an element is None, which a library could test for unseen")
         return found
 
 

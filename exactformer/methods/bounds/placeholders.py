@@ -4,6 +4,7 @@ It is called on placeholders. They can be moved, and any other use of one is not
 """
 
 import dis
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import CodeType
 from typing import Any, NoReturn
@@ -21,7 +22,8 @@ _USES = (
     "str repr format bytes len iter contains getitem call getattribute setattr sizeof dir"
 )
 _UNSEEN = {"type", "id", "is_", "is_not"}
-"""These, and `is`, tell a placeholder from an element without asking it."""
+_TESTS = re.compile("IS_OP|NONE|MATCH_")
+"""These names, and the instructions for `is` and `match`, test a placeholder without asking it."""
 
 
 class Placeholder:
@@ -65,22 +67,22 @@ def moved_by(function: Callable[..., Any], keys: Keys) -> Sequence[Any] | None:
 def keys_in(item: Any) -> Iterator[Key]:
     if type(item) is Placeholder:
         yield key_of(item)
-    for part in item if type(item) in (list, tuple) else ():
+    for part in item if issubclass(type(item), list | tuple) else ():
         yield from keys_in(part)
 
 
 def filled(item: Any, elements: Mapping[Key, Any]) -> Any:
-    if type(item) in (list, tuple):
+    if issubclass(type(item), list | tuple):
         return tuple(filled(part, elements) for part in item)
     return elements[key_of(item)] if type(item) is Placeholder else item
 
 
 def require_blind(role: str, function: Callable[..., Any]) -> None:
     if any(_can_tell(each.__code__) for each in Reach([(role, function)]).functions):
-        raise DoesNotFit(f"{role} uses type, id or is, so what it reads cannot be traced")
+        raise DoesNotFit(f"{role} uses type, id, is or match, so what it reads cannot be traced")
 
 
 def _can_tell(code: CodeType) -> bool:
-    operations = {each.opname for each in dis.get_instructions(code)}
+    tests = any(_TESTS.search(each.opname) for each in dis.get_instructions(code))
     inner = (each for each in code.co_consts if isinstance(each, CodeType))
-    return "IS_OP" in operations or bool(_UNSEEN & {*code.co_names}) or any(map(_can_tell, inner))
+    return tests or bool(_UNSEEN & {*code.co_names}) or any(map(_can_tell, inner))

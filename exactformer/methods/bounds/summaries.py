@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from exactformer.methods.bounds.layout import DoesNotFit, Layout, Row
 from exactformer.methods.bounds.placeholders import Key, Keys, Placeholder, key_of
 from exactformer.model.model import Token
+from exactformer.values import plain
 
 MAX_SUMMARIES = 4
 _JOINS: dict[str, Callable[[Any, Any], Any]] = {"max": max, "min": min, "sum": add}
@@ -28,7 +29,7 @@ class Summary(NamedTuple):
     counted: int | str | None = None
 
     def after(self, so_far: Any, elements: Mapping[Key, Any]) -> Any:
-        for element in (x for key, x in elements.items() if key in self.keys):
+        for element in (plain(x) for key, x in elements.items() if key in self.keys):
             if type(element) is not int and (self.kind in _JOINS or type(element) is not str):
                 raise DoesNotFit("the elements that its reference reads must be integers")
             term = int(element == self.counted) if self.kind == "count" else element
@@ -83,6 +84,10 @@ class _Call:
             def count(self, value: Any) -> Any:
                 return count(self, value)
 
+            def __getitem__(self, place: Any) -> Any:
+                part = super().__getitem__(place)
+                return Elements(part) if type(place) is slice else part
+
         def made(key: Key | list[Key]) -> Any:
             if isinstance(key, list):
                 return Elements(map(made, key))
@@ -117,14 +122,14 @@ class _Call:
     def _count(self, items: Iterable[Any], value: Any) -> int:
         if type(value) not in (int, str):
             return list(items).count(value)
-        hidden, plain = _parted(items)
-        return plain.count(value) + sum(self._told("count", hidden, value))
+        hidden, known = _parted(items)
+        return known.count(value) + sum(self._told("count", hidden, value))
 
     def _gathered(self, kind: str, given: Iterable[Any]) -> list[Any]:
         """With one number for all the placeholders. That is right for integers, in any order."""
-        hidden, plain = _parted(items := list(given))
-        is_plain = all(type(x) is int for x in plain) and len(set(hidden)) == len(hidden)
-        return plain + self._told(kind, hidden) if hidden and is_plain else items
+        hidden, known = _parted(items := list(given))
+        is_plain = all(type(x) is int for x in known) and len(set(hidden)) == len(hidden)
+        return known + self._told(kind, hidden) if hidden and is_plain else items
 
     def _told(self, kind: str, keys: list[Key], counted: Any = None) -> list[int]:
         if not keys:

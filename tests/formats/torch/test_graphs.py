@@ -12,6 +12,7 @@ from tests.decoders import claim_of
 
 torch = pytest.importorskip("torch")
 modules = pytest.importorskip("tests.modules")
+Rules = pytest.importorskip("exactformer.formats.torch.graph.operators").Rules
 nn = torch.nn
 
 NAMES = [style.__name__ for style in modules.STYLES]
@@ -110,14 +111,41 @@ def drifting(self, x, tokens, calls=[]):  # noqa: B006
         (lambda _, x, t: x + torch.rand(8), "is random"),
         (lambda _, x, t: x * math.inf, "not finite|infinity"),
         (lambda _, x, t: x[:, :, None], "logits are floats of shape"),
-        (drifting, "does not agree with the module"),
+        (drifting, "does not agree with the module|called again"),
+        (lambda _, x, t: x * random.random() - 1e9 * (t[..., None] == 4), "agree|called again"),
+        (lambda self, x, t: self.encoder(x, src_key_padding_mask=t == 3), "enable_nested_tensor"),
     ],
 )
 def test_what_cannot_be_carried_over_gets_one_line(forward, message, capfd):
+    encoder = nn.TransformerEncoder(nn.TransformerEncoderLayer(8, 2, 4, batch_first=True), 1)
+    module = with_forward(forward, drop=nn.Dropout(), encoder=encoder.eval())
     with pytest.raises(xf.InputError, match=message) as caught:
-        xf.from_torch(with_forward(forward, drop=nn.Dropout()), vocabulary=5, max_length=3)
+        xf.from_torch(module, vocabulary=5, max_length=3)
     assert "\n" not in str(caught.value)
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_wrong_rule_is_caught_beside_a_banned_logit(monkeypatch):
+    class Banning(modules.Parts):
+        def forward(self, tokens):
+            return self.unembed(self.embed(tokens).relu()).masked_fill(torch.arange(5) == 0, -1e9)
+
+    monkeypatch.setattr(Rules, "relu", lambda _, x: x)
+    with pytest.raises(xf.InputError, match="does not agree"):
+        xf.from_torch(Banning(), vocabulary=5, max_length=1)
+
+
+def test_rarer_operators():
+    def forward(self, x, tokens):
+        x = torch.where(x[..., :1] > 0.1, x, -x) * (tokens < 4).sum(1, dtype=torch.bool)
+        x[tokens == 2] = 0.5
+        return nn.functional.normalize(x + 1, dim=-1) ** torch.tensor(2.0) + x.logsumexp(1, True)
+
+    module = with_forward(forward)
+    module.embed.weight.data[3, 0] = 0.1
+    model = xf.from_torch(module, vocabulary=5, max_length=2)
+    for word in product(range(5), repeat=2):
+        assert agrees(xf.run(model, word).logits[-1], modules.logits_of(module, word)[-1], 16)
 
 
 def test_the_commands_take_an_imported_model(cli, write):

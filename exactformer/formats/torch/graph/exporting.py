@@ -15,7 +15,14 @@ from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
 from exactformer.errors import InputError, brief
 
-_KEPT_WHOLE = ("scaled_dot_product_attention", "_safe_softmax", "silu", "one_hot", "rms_norm")
+_KEPT_WHOLE = (
+    "scaled_dot_product_attention",
+    "_safe_softmax",
+    "silu",
+    "one_hot",
+    "rms_norm",
+    "logsumexp",
+)
 """Their decompositions compare with −∞, take a rounded root of the scale, assert, or hide that
 the operator is one kernel."""
 _OURS = (Path(torch.__file__).parent, Path(__file__).parent)

@@ -79,6 +79,8 @@ class Rules:
 
     def pow(self, x: Any, exponent: Any) -> Value:
         base = self._own(x)
+        if isinstance(exponent, torch.Tensor) and not exponent.ndim:
+            exponent = exponent.item()
         if (
             not isinstance(exponent, int | float)
             or exponent % 0.5
@@ -168,7 +170,9 @@ class Rules:
     # Along axes
 
     def sum(self, x: Value, dim: Axes = None, keepdim: bool = False, dtype: Any = None) -> Value:
-        return _reduced(lambda lines: lines.apply("sum"), [self._own(x)], dim, keepdim)
+        terms = self._truth(x) if dtype == torch.bool else x
+        total = _reduced(lambda lines: lines.apply("sum"), [self._own(terms)], dim, keepdim)
+        return self._truth(total) if dtype == torch.bool else total
 
     def mean(self, x: Value, dim: Axes = None, keepdim: bool = False, dtype: Any = None) -> Value:
         return _reduced(_mean, [self._real(x)], dim, keepdim)
@@ -180,6 +184,19 @@ class Rules:
             return centred.apply("dot", centred) / (lines.shape[-1] - lost)
 
         return _reduced(of, [self._real(x)], dim, keepdim)
+
+    def linalg_vector_norm(
+        self, x: Value, ord: float = 2, dim: Axes = None, keepdim: bool = False, dtype: Any = None
+    ) -> Value:
+        if ord == 1:
+            return self.sum(self.abs(x), dim, keepdim)
+        if ord != 2:
+            raise InputError(f"a norm of the order {ord} cannot be carried over")
+        return _reduced(lambda y: y.apply("dot", y), [self._real(x)], dim, keepdim).apply("sqrt")
+
+    def logsumexp(self, x: Any, dim: Axes, keepdim: bool = False) -> Value:
+        powers = self.exp(self.sub(x, self.amax(x, dim, True)))
+        return self.sum(powers, dim, keepdim).apply("log") + self.amax(x, dim, keepdim)
 
     def cumsum(self, x: Value, dim: int, dtype: Any = None) -> Value:
         lines, size = self._own(x).movedim(dim, -1), x.shape[dim]

@@ -15,11 +15,12 @@ from torch.utils._pytree import tree_leaves
 from exactformer.errors import InputError, located
 from exactformer.formats.torch.graph import movement
 from exactformer.formats.torch.graph.exporting import place_of
-from exactformer.formats.torch.graph.operators import rule_for
+from exactformer.formats.torch.graph.operators import Rules, rule_for
 from exactformer.formats.torch.graph.values import Live, Masked, Value, Writer, address
 from exactformer.model.tensor_programs import Step
 
 _WIDE_INTEGERS = (torch.bool, torch.int32, torch.int64)
+_COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 _COPIES = (*movement.UNCHANGED, *movement.OF_ONE, "cat", "view", "split_with_sizes", "embedding")
 
 
@@ -82,11 +83,37 @@ def _call(writer: Writer, node: Any, arguments: Sequence[Any], keywords: Any) ->
         if name.endswith("_like"):
             blank = torch.zeros(_shape_of(arguments[0]), dtype=dtype)
             return _constant(writer, node, name, [blank, *arguments[1:]], keywords)
+        if name in _COMPARISONS:
+            arguments = _as_compared(node, arguments)
+        if name == "index_put" and (filled := _filled(writer, node, arguments, dtype)) is not None:
+            return filled
         if (moved := _moved(writer, node, name, arguments, keywords, dtype)) is not None:
             return moved
         if (rule := rule_for(name, writer, dtype)) and _takes(rule, arguments, keywords):
             return rule(*arguments, **keywords)
     raise InputError(f"the operator {node.target} cannot be carried over")
+
+
+def _as_compared(node: Any, arguments: Sequence[Any]) -> list[Any]:
+    """PyTorch rounds both sides to their common type, so float32's 0.1 is not above 0.1."""
+    sides = zip(map_arg(node.args, lambda each: each.meta["val"]), arguments, strict=True)
+    common = torch.result_type(*(seen if isinstance(x, Live) else x for seen, x in sides))
+    return [
+        torch.as_tensor(x, dtype=common)
+        if common.is_floating_point and not isinstance(x, Live)
+        else x
+        for x in arguments
+    ]
+
+
+def _filled(writer: Writer, node: Any, arguments: Sequence[Any], dtype: Any) -> Any:
+    """x[mask] = a number, for a mask that depends on the tokens."""
+    x, (mask, *others), value, *accumulates = arguments
+    is_mask = isinstance(mask, Value) and node.args[1][0].meta["val"].dtype == torch.bool
+    if not is_mask or others or any(accumulates) or node.args[2].meta["val"].ndim:
+        return None
+    spread = mask.reshape(*mask.shape, *[1] * (node.meta["val"].ndim - len(mask.shape)))
+    return Rules(writer, dtype).where(spread, value, x)
 
 
 def _takes(rule: Any, arguments: Sequence[Any], keywords: Any) -> bool:
