@@ -65,6 +65,11 @@ class Arithmetic(ABC):
         """Those in which a failure can be shown. For a set of roundings, some of its members."""
         return [self]
 
+    @property
+    def rougher(self) -> "Arithmetic | None":
+        """One that speaks of the same, and is faster, but decides less."""
+        return None
+
     @abstractmethod
     def array(self, numbers: Sequence[Real]) -> Array:
         """Convert exact numbers, rounding each at most once."""

@@ -54,7 +54,9 @@ class KernelStudy:
                 verdict="undecided", method="none", inputs_checked=0, reason=_EVERY_LENGTH
             )
         elif self.plan.refutes or self._widest.holds:
-            outcome = decide(self.instance, arithmetic, self.plan)
+            outcome = decide(
+                self.instance, arithmetic, replace(self.plan, already_tried=plain.arithmetic)
+            )
         else:
             outcome = replace(self._widest, verdict="undecided", counterexample=None, fails_in=None)
         explain = outcome.holds is False

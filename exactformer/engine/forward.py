@@ -1,12 +1,13 @@
 """The reference pass, which defines what a model computes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from exactformer.arithmetic.any_order.elementwise import AnyOrder
-from exactformer.arithmetic.base import Arithmetic, Array, Mask
+from exactformer.arithmetic.base import Arithmetic, Array, Indices, Mask
 from exactformer.arithmetic.pytorch import TorchFloats
 from exactformer.arithmetic.scalar import ScalarArithmetic
 from exactformer.engine.family import apply_family
@@ -14,6 +15,7 @@ from exactformer.engine.graph.evaluation import apply_graph
 from exactformer.engine.inputs import Batch
 from exactformer.engine.kernels.any_order import AnyOrderAlgebra
 from exactformer.engine.kernels.pytorch import TorchAlgebra
+from exactformer.engine.kernels.sharp_layers import SharpLayers
 from exactformer.engine.layers import Step, apply_layer
 from exactformer.engine.linear import Algebra
 from exactformer.engine.weighting import Ranking, rank
@@ -21,9 +23,9 @@ from exactformer.errors import located
 from exactformer.fast_paths import take
 from exactformer.model.features import FRAME, GRAPH, PLAIN_ATTENTION, ROW_LAYERS, Understood
 from exactformer.model.graph import Graph
-from exactformer.model.layers import HARDMAXES, Attention, Family
+from exactformer.model.layers import HARDMAXES, Affine, Attention, Family
 from exactformer.model.model import Model
-from exactformer.model.programs import lowered
+from exactformer.model.programs import Program, lowered
 
 _PATTERNS = "|full|causal|strictly-causal|anticausal|strictly-anticausal"
 _SCORINGS = "sigmoid|relu|kernel|normalised-kernel"
@@ -132,6 +134,11 @@ def forward_in(
     rows, undecided = np.arange(length), np.zeros(len(state), dtype=bool)
     steps = [Step(rows, state, undecided)]
     last_mixing = [layer for layer in model.layers if isinstance(layer, Attention | Family)][-1:]
+    apply: Callable[[Program, Array, Indices], Step] = partial(apply_layer, algebra)
+    affine: Callable[[Array, Affine], Array] = algebra.affine
+    if isinstance(algebra, AnyOrderAlgebra) and algebra.numbers.is_sharp:
+        sharp = SharpLayers(algebra)
+        apply, affine = sharp.apply_layer, sharp.affine
     for layer in model.layers:
         with located(f"layer {layer.name!r}"):
             if isinstance(layer, Family):
@@ -141,11 +148,11 @@ def forward_in(
                 if only_row is not None and layer in last_mixing:
                     rows = rows[[only_row]]
                     take("one-row")
-                steps.append(apply_layer(algebra, lowered(layer), state, rows))
+                steps.append(apply(lowered(layer), state, rows))
         state, undecided = steps[-1].state, undecided | steps[-1].undecided
         if forgetful:
             del steps[0]
-    logits = algebra.affine(state, model.readout.logits) if model.readout else None
+    logits = affine(state, model.readout.logits) if model.readout else None
     return traced(model, algebra.arithmetic, length, steps, logits, undecided)
 
 

@@ -1,6 +1,6 @@
 """One layer's program on a batch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import assert_never
 
@@ -117,20 +117,22 @@ class RowFunctions:
 
     def _as_one_sum(self, algebra: Kernels, function: Add) -> Array:
         """A kernel joins the heads, and may start from the residual."""
-        terms = list(_terms(function))
-        parts = [(self(x.x), x.map) for x in terms if isinstance(x, Linear)]
-        rows = [self(x) for x in terms if not isinstance(x, Linear)]
-        if not rows:
+        maps, residual = terms_of(function)
+        parts = [(self(x.x), x.map) for x in maps]
+        if residual is None:
             return algebra.summed(parts, None)
-        (row,) = rows
+        row = self(residual)
         total, columns = row.copy("K"), function.columns or slice(None)
         total[..., columns] = algebra.summed(parts, row[..., columns])
         return total
 
 
-def _terms(function: RowFunction) -> Iterator[RowFunction]:
-    if isinstance(function, Add):
-        yield from _terms(function.x)
-        yield from _terms(function.y)
-    else:
-        yield function
+def terms_of(function: Add) -> tuple[list[Linear], RowFunction | None]:
+    """The maps that a layer's output sums, and its residual."""
+
+    def flattened(x: RowFunction) -> list[RowFunction]:
+        return [*flattened(x.x), *flattened(x.y)] if isinstance(x, Add) else [x]
+
+    terms = flattened(function)
+    (residual,) = [x for x in terms if not isinstance(x, Linear)] or (None,)
+    return [x for x in terms if isinstance(x, Linear)], residual

@@ -73,6 +73,8 @@ class Role(NamedTuple):
     """"scores" or "mix", for the two matrix products of a softmax head."""
     number: float = 0
     """The scale of those scores, or the epsilon of a norm."""
+    steps: tuple["Step", ...] = ()
+    """For a step that stands for several."""
 
 
 class Step(NamedTuple):

@@ -47,7 +47,8 @@ def settle(
         return outcome
     # A checkpoint must not take what one of them has passed for what the bounds have.
     alone = replace(plan, cross_check=0, schedule=None)
-    for each in _evaluations(instance, arithmetic) if plan.refutes else ():
+    untried = [x for x in _evaluations(instance, arithmetic) if x.name != plan.already_tried]
+    for each in untried if plan.refutes else ():
         found = _by_first_fit(instance, each, alone, methods, confirm, explain)
         if found.counterexample:
             return failing_in(each.name, found)

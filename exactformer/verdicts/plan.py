@@ -26,6 +26,8 @@ class Plan:
     """Enumeration rests on less than a reduction does, so `auto` prefers it while it is cheap."""
     refutes: bool = True
     """Whether to look for a rounding that fails, where bounds on a set of them do not decide."""
+    already_tried: str | None = None
+    """The name of one in which it has been looked for."""
     progress: Progress = lambda done, total: None
     interrupt: Interrupt = lambda: None
     schedule: Callable[[Any], Generator[Any, None, None]] | None = None

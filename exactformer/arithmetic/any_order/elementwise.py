@@ -23,7 +23,9 @@ from exactformer.arithmetic.any_order.intervals import (
     interval,
     is_point,
     magnitude,
+    middle,
     negated,
+    radius,
 )
 from exactformer.arithmetic.any_order.premises import Premises
 from exactformer.arithmetic.base import UNKNOWN, Arithmetic, Array, Orders, Value
@@ -33,22 +35,29 @@ from exactformer.errors import Unbounded, Undecided
 from exactformer.reals.machine import floats_are_ieee, working_precision
 from exactformer.reals.real import Real, from_ball
 
+LEAST_SHARP_BITS = 8
 _HALF_A_FLOAT = 26
 """Numbers of so many bits have an exact product in float64."""
 
 
 class AnyOrder(Arithmetic):
     models = "roundings"
-    batch_size = 1 << 17
     rounds_angles = True
 
-    def __init__(self, premises: Premises) -> None:
+    def __init__(self, premises: Premises, *, is_sharp: bool = True) -> None:
+        """`is_sharp` asks for affine forms between one attention and the next."""
         self.premises, rounding = premises, premises.rounding
         self.name, self.rounding_model = premises.name, premises.description
         self.grid = Grid.of(rounding.format, rounding.accumulator)
         self.sums = Grid.of(rounding.accumulator)
         self.operands = Grid.of(premises.operands) if premises.operands else None
         self.function_error = premises.function_error
+        self.is_sharp = is_sharp and self.grid.bits >= LEAST_SHARP_BITS
+        self.batch_size = 1 << (13 if self.is_sharp else 17)
+
+    @cached_property
+    def rougher(self) -> Arithmetic | None:
+        return AnyOrder(self.premises, is_sharp=False) if self.is_sharp else None
 
     @cached_property
     def evaluations(self) -> Sequence[Arithmetic]:
@@ -153,8 +162,8 @@ class AnyOrder(Arithmetic):
             return self.grid.outward(below, above, self.function_error)
         if operation not in ("sin", "cos"):
             return super()._apply(operation, x)
-        radius = (x.real + x.imag) / 2 + CARRIER_ERROR * magnitude(x)
-        ball = getattr(FLOAT_BALLS, operation)(interval((x.imag - x.real) / 2, radius))
+        reach = radius(x) + CARRIER_ERROR * magnitude(x)
+        ball = getattr(FLOAT_BALLS, operation)(interval(middle(x), reach))
         below, above = (np.minimum(side * ball.real + ball.imag, 1) for side in (-1, 1))
         return self.grid.outward(below, above, self.function_error)
 

@@ -41,6 +41,16 @@ def magnitude(x: Array) -> Array:
     return largest
 
 
+def middle(x: Array) -> Array:
+    centre: Array = (x.imag - x.real) * 0.5
+    return centre
+
+
+def radius(x: Array) -> Array:
+    half: Array = (x.imag + x.real) * 0.5
+    return half
+
+
 def is_point(x: Array) -> Mask:
     point: Mask = x.real == -x.imag
     return point

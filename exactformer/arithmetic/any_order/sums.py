@@ -18,6 +18,7 @@ from exactformer.arithmetic.any_order.intervals import (
     binade,
     is_point,
     magnitude,
+    middle,
 )
 from exactformer.arithmetic.base import Array, Mask
 
@@ -42,7 +43,7 @@ class Factors:
     def __init__(self, x: Array, *, may_be_exact: bool = True) -> None:
         self._may_be_exact = may_be_exact
         self.intervals, self.magnitude = x, magnitude(x)
-        self.middle = (x.imag - x.real) * 0.5
+        self.middle = middle(x)
         self.size, self.present = np.abs(self.middle), np.sign(self.magnitude)
 
     @cached_property
@@ -88,10 +89,10 @@ class Terms:
 
     @staticmethod
     def products(x: Factors, y: Factors, dot: Callable[[Array, Array], Array] = dot) -> "Terms":
-        middle, size = dot(x.middle, y.middle), dot(x.size, y.size)
+        centre, size = dot(x.middle, y.middle), dot(x.size, y.size)
         total_size, count = dot(x.magnitude, y.magnitude), dot(x.present, y.present)
         radius = total_size - size
-        reach = (size + np.abs(middle)) * 0.5 + radius
+        reach = (size + np.abs(centre)) * 0.5 + radius
         carried = (count + 1) * reach * CARRIER_ERROR
         fineness = None
         if y.has_points and x.has_points:
@@ -99,7 +100,7 @@ class Terms:
             fineness = np.minimum(binade(dot(x.fineness, y.fineness)), dot(x.finest, y.finest))
             carried *= fineness * total_size > _EXACT_IN_CARRIER
         radius += carried
-        return Terms(radius - middle, radius + middle, total_size, reach + carried, count, fineness)
+        return Terms(radius - centre, radius + centre, total_size, reach + carried, count, fineness)
 
     def __add__(self, other: "Terms") -> "Terms":
         return Terms(
@@ -152,12 +153,22 @@ def summed(
     others: Sequence[Array] = (),
     slack: Array | float = 0,
 ) -> Array:
-    """The parts and some single terms may be summed as one in the accumulator. Or any of them, and
-    any sum of them, may be rounded to the format first, as a product is before its bias."""
+    whole, error = joined(numbers, parts, others)
+    return numbers.grid.outward(whole.below, whole.above, error + slack)
+
+
+def joined(
+    numbers: AnyOrder, parts: Sequence[Terms], others: Sequence[Array]
+) -> tuple[Terms, Array]:
+    """All the terms of the parts and of some single numbers, and the error of their sum.
+
+    They may be summed as one in the accumulator. Or any part, and any sum of parts, may be rounded
+    to the format first, as a product is before its bias.
+    """
     may_be_exact = not any(part.is_inexact for part in parts)
     parts = [*parts, *(Terms.single(x, may_be_exact=may_be_exact) for x in others if x.any())]
     whole = sum(parts[1:], parts[0])
-    error = whole.error(numbers.sums) + slack
+    error = whole.error(numbers.sums)
     if len(parts) > 1 and numbers.grid != numbers.sums:
         sizes = sum(np.maximum(x.below, x.above) for x in parts) + error
         numbers.grid.require(sizes)
@@ -165,7 +176,7 @@ def summed(
         each = numbers.grid.growth(len(parts)) / len(parts)
         rounds = (more > 0) & whole.may_round(numbers.grid)
         error = error + rounds * more * (each * sizes + 3 * numbers.grid.least)
-    return numbers.grid.outward(whole.below, whole.above, error)
+    return whole, error
 
 
 def _fineness(x: Array) -> Array:

@@ -1,6 +1,7 @@
 """Running a circuit on a batch of tokens."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from itertools import groupby
 
 import numpy as np
@@ -103,7 +104,7 @@ def evaluated(
         examples = np.unique(numbers, return_index=True)[1]
         store.branch(earlier[examples], tokens[examples])
         for group in groups:
-            with located(group.place or group.operation):
+            with nullcontext() if group.role.steps else located(group.place or group.operation):
                 store.run(group)
         earlier = numbers
 

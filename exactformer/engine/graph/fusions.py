@@ -70,7 +70,7 @@ class Fusions:
             shape = self._shape(centred)
             if len(shape) != 2 or self._shape(root) != (shape[0], 1):
                 continue
-            (variance,) = self._operands(self._unshaped(root), "sqrt") or (0,)
+            (variance,) = self._operands(self.unshaped(root), "sqrt") or (0,)
             mean, floor = self._operands(variance, "add") or (0, 0)
             squares, epsilon = self._mean_of(mean, shape[1]), self.scalar(floor)
             sides = self._operands(squares, "dot")
@@ -90,7 +90,7 @@ class Fusions:
         shape = self._shape(lines)
         if len(shape) != 2 or self._shape(means) != (shape[0], 1):
             return None
-        summed = self._operands(self._mean_of(self._unshaped(means), shape[1]), "sum")
+        summed = self._operands(self._mean_of(self.unshaped(means), shape[1]), "sum")
         return lines if summed and self._same(summed[0], lines) else None
 
     def scale_of(self, product: int) -> tuple[int, float]:
@@ -124,7 +124,7 @@ class Fusions:
             prod(sides) == width
             and self._shape(first)[len(self._shape(first)) - len(sides) :] == sides
         )
-        is_vector = fits and self._is_fixed[vector] and self._unshaped(first) == value
+        is_vector = fits and self._is_fixed[vector] and self.unshaped(first) == value
         return (reader, vector) if is_vector else (value, None)
 
     # Regions
@@ -210,7 +210,7 @@ class Fusions:
             (value,) = self[value].operands
         return value
 
-    def _unshaped(self, value: int) -> int:
+    def unshaped(self, value: int) -> int:
         """Through the views that keep the entries in their order."""
         while self[value].operation == "view":
             (source,) = self[value].operands

@@ -111,6 +111,8 @@ class _Lowering:
                 )
             case "lookup":
                 return self._pick(*operands)
+            case "rows":
+                return self._lines("rows", operands, self._shape[1], self._program.tensors)
         whole = np.broadcast_arrays(*operands)
         if step.operation in ("layer-norm", "rms-norm", "squared-deviations"):
             width = prod(self._shape) // len(whole[0])
@@ -131,11 +133,7 @@ class _Lowering:
         return self._circuit.add(group)
 
     def _linear(self, x: Entries, weight: Tensor, *bias: Tensor) -> Entries:
-        made = _MAPS.setdefault(weight, {})
-        if bias not in made:
-            biases = bias[0].values if bias else np.zeros(weight.values.shape[1])
-            made[bias] = FloatAffine(weight.values, biases)
-        mapping, lines = made[bias], x.reshape(-1, x.shape[-1])
+        mapping, lines = affine_of(weight, *bias), x.reshape(-1, x.shape[-1])
         lines = np.where(mapping.is_read, lines, np.int32(ZERO))
         written = np.broadcast_to(mapping.is_written, (len(lines), len(mapping.is_written)))
         return self._lines("linear", [lines], written, mapping).reshape(self._shape)
@@ -167,6 +165,14 @@ class _Lowering:
         elif operation == "softmax":  # Of nothing it is undefined, which the run must meet.
             counts |= is_empty
         return self._lines(operation, lines, counts).reshape(self._shape)
+
+
+def affine_of(weight: Tensor, *bias: Tensor) -> FloatAffine:
+    made = _MAPS.setdefault(weight, {})
+    if bias not in made:
+        biases = bias[0].values if bias else np.zeros(weight.values.shape[1])
+        made[bias] = FloatAffine(weight.values, biases)
+    return made[bias]
 
 
 def _known_results(operation: str, *operands: Entries) -> list[tuple[Mask, Entries]]:

@@ -7,12 +7,12 @@ line, the squares of its entries less their mean.
 
 from collections.abc import Sequence
 from functools import lru_cache
-from math import prod
 
 import numpy as np
 
 from exactformer.arithmetic.base import Arithmetic
 from exactformer.engine.graph.fusions import SOFTMAXES, Fusions, NormKernel
+from exactformer.engine.graph.segments import broadcast, in_segments, unchecked
 from exactformer.errors import InputError
 from exactformer.model.graph import Programs
 from exactformer.model.tensor_programs import ACTIVATIONS, Program, Role, Step, Tensor, Type
@@ -36,17 +36,20 @@ def as_run_by(arithmetic: Arithmetic, programs: Programs) -> Programs:
     if reason := refusal(arithmetic):
         raise InputError(reason)
     widens, fuses = arithmetic.inner is not arithmetic, arithmetic.models == "roundings"
-    return _variant(programs, widens, fuses) if widens or fuses else programs
+    is_sharp = arithmetic.rougher is not None
+    return _variant(programs, widens, fuses, is_sharp) if widens or fuses else programs
 
 
 class _Variant(Programs):
-    def __init__(self, stored: Programs, widens: bool, fuses: bool) -> None:
-        super().__init__(stored.vocabulary, stored.tensors, stored.by_length)
-        self._options, self._rewritten = (widens, fuses), dict[int, Program]()
+    def __init__(self, stored: Programs, widens: bool, fuses: bool, is_sharp: bool) -> None:
+        super().__init__(stored.vocabulary, [*stored.tensors, _ONE, _ZERO], stored.by_length)
+        self._options, self._is_sharp = (widens, fuses), is_sharp
+        self._rewritten: dict[int, Program] = {}
 
     def at(self, length: int) -> Program:
         if length not in self._rewritten:
-            self._rewritten[length] = _Rewriting(super().at(length), *self._options).program
+            program = _Rewriting(super().at(length), self.tensors, *self._options).program
+            self._rewritten[length] = in_segments(program) if self._is_sharp else program
         return self._rewritten[length]
 
 
@@ -54,7 +57,9 @@ _variant = lru_cache(maxsize=4)(_Variant)
 
 
 class _Rewriting:
-    def __init__(self, stored: Program, widens: bool, fuses: bool) -> None:
+    def __init__(
+        self, stored: Program, tensors: Sequence[Tensor], widens: bool, fuses: bool
+    ) -> None:
         self._stored, self._found = stored, Fusions(stored)
         self._regions: dict[int, int] = {}
         """For each step that is computed in the inner format, which norm or head it is part of."""
@@ -66,7 +71,7 @@ class _Rewriting:
             self._find_regions()
         if fuses:
             self._find_kernels()
-        self.program = Program(stored.types[0].shape[0], [*stored.tensors, _ONE, _ZERO])
+        self.program = Program(stored.types[0].shape[0], tensors)
         self.program.work, self.program.largest = stored.work, stored.largest
         self._new, self._rounded = {0: 0}, dict[int, int]()
         for value in self._needed():
@@ -126,8 +131,8 @@ class _Rewriting:
             operands.append(self._round(operand) if is_weight else self._read(operand, region))
         role = self._roles.get(value, Role())._replace(is_inner=region is not None)
         operation = "squared-deviations" if value in self._deviating else step.operation
-        return self._append(
-            Step(operation, tuple(operands), step.arguments, step.place, role), result
+        return unchecked(
+            self.program, Step(operation, tuple(operands), step.arguments, step.place, role), result
         )
 
     def _norm(self, norm: NormKernel, place: str) -> int:
@@ -136,12 +141,17 @@ class _Rewriting:
         operands, width = [self._read(norm.lines, None)], lines.shape[1]
         for vector, neutral in ((norm.gain, count - 2), (norm.bias, count - 1)):
             if vector is None:
-                operands.append(self._append(Step("tensor", (), (neutral,)), Type((), False)))
+                operands.append(
+                    unchecked(self.program, Step("tensor", (), (neutral,)), Type((), False))
+                )
             else:
-                operands.append(self._reshaped(self._read(vector, None), (width,)))
+                operands.append(
+                    broadcast(self.program, self._read(vector, None), (width,), (width,))
+                )
         operation, role = "layer-norm" if norm.centres else "rms-norm", Role(number=norm.epsilon)
-        result = self._append(Step(operation, tuple(operands), (), place, role), lines)
-        return self._reshaped(result, self._stored.types[norm.result].shape)
+        result = unchecked(self.program, Step(operation, tuple(operands), (), place, role), lines)
+        shape = self._stored.types[norm.result].shape
+        return broadcast(self.program, result, shape, shape)
 
     def _read(self, value: int, region: int | None) -> int:
         is_outside = self._regions.get(value, region) != region
@@ -152,14 +162,5 @@ class _Rewriting:
         if value not in self._rounded:
             place = self._found[self._found.source(value)].place
             step = Step("round", (self._new[value],), (), place)
-            self._rounded[value] = self._append(step, self._stored.types[value])
+            self._rounded[value] = unchecked(self.program, step, self._stored.types[value])
         return self._rounded[value]
-
-    def _reshaped(self, value: int, shape: tuple[int, ...]) -> int:
-        strides = [prod(shape[axis + 1 :]) for axis in range(len(shape))]
-        return self._append(Step("view", (value,), (0, *shape, *strides)), Type(shape, False))
-
-    def _append(self, step: Step, result: Type) -> int:
-        self.program.steps.append(step)
-        self.program.types.append(result)
-        return len(self.program.steps)

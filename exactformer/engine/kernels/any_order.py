@@ -5,30 +5,23 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from exactformer.arithmetic.any_order.elementwise import AnyOrder, significant_bits
-from exactformer.arithmetic.any_order.functions import activated, normalised
+from exactformer.arithmetic.any_order.activations import activated
+from exactformer.arithmetic.any_order.elementwise import AnyOrder
 from exactformer.arithmetic.any_order.heads import Heads
-from exactformer.arithmetic.any_order.intervals import around, hull, interval, magnitude
-from exactformer.arithmetic.any_order.sums import Factors, Terms, products, summed
-from exactformer.arithmetic.base import Array, Indices, Mask
+from exactformer.arithmetic.any_order.intervals import hull, interval, magnitude
+from exactformer.arithmetic.any_order.norms import BoundedNorm
+from exactformer.arithmetic.any_order.sums import Terms, products, summed
+from exactformer.arithmetic.base import Array, Mask
 from exactformer.engine.attention import BY_ENTRY
-from exactformer.engine.graph.float_affine import FloatAffine
 from exactformer.engine.kernels.base import Edges, Kernels
-from exactformer.engine.linear import require_room
+from exactformer.engine.kernels.matrices import Matrix
 from exactformer.engine.rowwise import capped
 from exactformer.engine.weighting import break_ties, rank
-from exactformer.errors import Undecided
 from exactformer.model.activations import Activation
 from exactformer.model.layers import HARDMAXES, Affine
 from exactformer.reals.real import ONE, Real
 
-MAX_WEIGHTS = 1 << 22
-"""In one matrix, counting its zeros."""
-SHORT = 16
-"""Exact sums are sought if one weight in so many has at most so many bits."""
-
-_ENCLOSED: WeakKeyDictionary[Affine, tuple[Array, Array]] = WeakKeyDictionary()
-_MATRICES: WeakKeyDictionary[AnyOrder, WeakKeyDictionary[Affine, "_Matrix"]] = WeakKeyDictionary()
+_MATRICES: WeakKeyDictionary[AnyOrder, WeakKeyDictionary[Affine, Matrix]] = WeakKeyDictionary()
 
 
 class AnyOrderAlgebra(Kernels):
@@ -48,18 +41,18 @@ class AnyOrderAlgebra(Kernels):
         return self.numbers.grid.outward(-values, values)
 
     def affine(self, x: Array, mapping: Affine, bias: Array | None = None) -> Array:
-        matrix = self._matrix(mapping)
+        matrix = self.matrix_of(mapping)
         biases = [matrix.bias if bias is None else bias]
         return summed(self.numbers, [matrix.times(x, self.numbers)], biases)
 
     def summed(self, parts: Sequence[tuple[Array, Affine]], residual: Array | None) -> Array:
-        terms = [self._matrix(mapping).times(x, self.numbers) for x, mapping in parts]
-        biases = [self._matrix(mapping).bias for _, mapping in parts]
+        terms = [self.matrix_of(mapping).times(x, self.numbers) for x, mapping in parts]
+        biases = [self.matrix_of(mapping).bias for _, mapping in parts]
         return summed(self.numbers, terms, biases if residual is None else [*biases, residual])
 
-    def _matrix(self, mapping: Affine) -> "_Matrix":
+    def matrix_of(self, mapping: Affine) -> Matrix:
         if mapping not in self._matrices:
-            self._matrices[mapping] = _Matrix(self.numbers, mapping)
+            self._matrices[mapping] = Matrix(self.numbers, mapping)
         return self._matrices[mapping]
 
     def scores(self, queries: Array, keys: Array, scale: Real) -> Array:
@@ -78,10 +71,14 @@ class AnyOrderAlgebra(Kernels):
     def normalised(
         self, x: Array, centres: bool, epsilon: Real, gain: Array | None, bias: Array | None
     ) -> Array:
+        return self.numbers.from_inner(self.norm_of(x, centres, epsilon, gain, bias).bounds)
+
+    def norm_of(
+        self, x: Array, centres: bool, epsilon: Real, gain: Array | None, bias: Array | None
+    ) -> BoundedNorm:
         numbers = self.numbers
         gain, bias = (None if y is None else numbers.to_inner(y) for y in (gain, bias))
-        x, floor = numbers.to_inner(x), numbers.inner.array([epsilon])
-        return numbers.from_inner(normalised(numbers.inner, x, centres, floor, gain, bias))
+        return BoundedNorm(numbers.inner, numbers.to_inner(x), centres, float(epsilon), gain, bias)
 
     def activated(self, activation: Activation, x: Array) -> Array:
         numbers = self.numbers
@@ -159,47 +156,3 @@ class AnyOrderAlgebra(Kernels):
             is_moved = scale != ONE or head.scoring == "softmax"
             self._scores(interval(largest, largest), keys, scale, None, is_moved=is_moved)
         return results
-
-
-class _Matrix:
-    """An affine map on the inputs that it reads, with a row for each output."""
-
-    def __init__(self, numbers: AnyOrder, mapping: Affine) -> None:
-        weights, self.bias = map(numbers.grid.rounded, _enclosed(mapping))
-        self._reads: Indices = np.array(mapping.reads, np.intp)
-        # Trained weights use all their bits, so that it does not pay to look for exact sums.
-        short = np.count_nonzero(weights[significant_bits(weights) <= SHORT])
-        is_worth_it = SHORT * short >= np.count_nonzero(weights)
-        self._weights = Factors(numbers.widen(weights), may_be_exact=bool(is_worth_it))
-        self._copies = np.count_nonzero(weights, axis=1).max(initial=0) <= 1 and weights.size > 0
-
-    def times(self, x: Array, numbers: AnyOrder) -> Terms:
-        weights = self._weights
-        require_room(x.shape[-2] * len(self.bias), "results of one affine map")
-        if self._copies:  # The ends of its intervals are then as sharp as those of x.
-            sources = weights.present.argmax(axis=1)
-            read = numbers.widen(x[..., self._reads[sources]])
-            return Terms.single(numbers.multiply(read, weights.intervals.sum(axis=1)))
-        return Terms.products(Factors(numbers.widen(x.T[self._reads].T)), weights, _by_outputs)
-
-
-def _by_outputs(x: Array, weights: Array) -> Array:
-    """The batch stays the fastest axis."""
-    products: Array = weights @ x.T.reshape(x.shape[-1], np.prod(x.shape[:-1]))
-    return products.reshape(len(weights), *x.T.shape[1:]).T
-
-
-def _enclosed(mapping: Affine) -> tuple[Array, Array]:
-    if isinstance(mapping, FloatAffine):
-        floats = (x.astype(np.float64) for x in (mapping.floats[mapping.reads].T, mapping.biases))
-        weights, bias = (interval(-x, x) for x in floats)
-        return weights, bias
-    if mapping not in _ENCLOSED:
-        if mapping.outputs * len(mapping.reads) > MAX_WEIGHTS:
-            raise Undecided(f"any-order takes matrices of up to {MAX_WEIGHTS:,} entries")
-        weights = np.zeros((mapping.outputs, len(mapping.reads)), dtype=np.complex128)
-        for place, source in enumerate(mapping.reads):
-            row = mapping.weight[source]
-            weights[list(row), place] = around(list(row.values()))
-        _ENCLOSED[mapping] = weights, around(mapping.bias)
-    return _ENCLOSED[mapping]

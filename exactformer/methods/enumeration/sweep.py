@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import ClassVar, Literal
@@ -60,12 +60,19 @@ class Sweep:
         return {}
 
     def tally(self, shard: range, interrupt: Interrupt) -> Tally:
+        if self._rougher and (found := self._rougher.tally(shard, interrupt)).ending != "undecided":
+            return found
         with recording() as taken, gathering() as doubts:
             judge = self.judge()
             stop, ending, reason = self._judged(judge, shard, interrupt)
         judge.fast_paths |= taken
         findings = judge.findings() | {"doubts": doubts.sentences}
         return Tally(shard.start, stop, findings, ending, reason)
+
+    @cached_property
+    def _rougher(self) -> "Sweep | None":
+        rougher = self.arithmetic.rougher
+        return None if rougher is None else replace(self, arithmetic=rougher)
 
     def _judged(
         self, judge: Judge[int], shard: range, interrupt: Interrupt
@@ -181,7 +188,7 @@ Tallies = Generator[Tally, None, None]
 
 def in_turn(sweep: Sweep, interrupt: Interrupt, start: int = 0) -> Tallies:
     """One batch after another, in this process."""
-    size, largest = FIRST_BATCH, sweep.batch_size
+    size, largest = FIRST_BATCH, (sweep._rougher or sweep).batch_size
     while start < sweep.count:
         shard = range(start, min(start + min(size, largest), sweep.count))
         yield sweep.tally(shard, interrupt)
