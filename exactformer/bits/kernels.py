@@ -18,6 +18,7 @@ from exactformer.verdicts.core import failing_in
 from exactformer.verdicts.outcome import Outcome
 from exactformer.verdicts.plan import Plan
 
+FIRST_GUESS = 12
 _EVERY_LENGTH = "a proof for every length is about one order of operations"
 
 
@@ -39,7 +40,9 @@ class KernelStudy:
         if not self._widest.holds:
             checked = {self._highest: self._widest.verdict}
             return Widths(least=None, checked=checked, reason=self._widest.reason)
-        found = Search(self._bounded_at, LEAST_FLOAT_BITS, self._highest).widths(guess or 1, 0)
+        found = Search(self._bounded_at, LEAST_FLOAT_BITS, self._highest).widths(
+            guess or FIRST_GUESS, 0
+        )
         return replace(found, complete="sampled" not in found.checked.values(), reason=None)
 
     def _result(self, name: str, plain: Result) -> Result:

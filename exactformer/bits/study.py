@@ -90,7 +90,7 @@ class Study:
                 raise _FalseOverTheReals
             if work * (SWEEP_SHARE if self.briefly else 1) <= SCAN_WORK:
                 report = replace(report, exact_verdict=self._exact_verdict())
-            return self._in_any_order(self._measured(report, work, earlier), earlier)
+            return self._measured(self._in_any_order(report, earlier), work, earlier)
         except Undecided as question:
             return replace(report, reason=str(question), too_large=isinstance(question, _TooLarge))
         except _FalseOverTheReals:
@@ -99,7 +99,7 @@ class Study:
     def _in_any_order(self, report: Precision, earlier: Precision | None) -> Precision:
         plan = replace(self.plan, refutes=not self.briefly)
         study = KernelStudy(self.claim, self.settings, self.instance, self.options, plan)
-        guess = (earlier and earlier.least_any_order_bits) or report.least_float_bits
+        guess = earlier.least_any_order_bits if earlier else None
         results, widths = study.results(report.formats), study.widths(guess)
         return replace(report, any_order=results, any_order_floats=widths)
 
@@ -136,7 +136,9 @@ class Study:
         seen = survey(self.instance, briefly=self.briefly)
         bound = floor(report.bound) if report.bound is not None else None
         guesses = (earlier.least_float_bits, earlier.least_fixed_bits) if earlier else (None, None)
-        floats = self._least(self.instance, _floating, guesses[0] or bound, work, seen)
+        kernels = report.any_order_floats
+        enough = kernels.least if kernels and kernels.complete and self._has_graph else None
+        floats = self._least(self.instance, _floating, guesses[0] or bound, work, seen, enough)
         fixed = self._least(self.instance, _fixed, guesses[1] or floats.least, work, seen)
         bit_exact = [
             self._least(seen.reproduction, kind, getattr(seen.outputs, kind.bits), work, seen)
@@ -182,8 +184,15 @@ class Study:
         return work
 
     def _least(
-        self, instance: Instance, kind: "_Kind", guess: int | None, work: int, seen: Survey
+        self,
+        instance: Instance,
+        kind: "_Kind",
+        guess: int | None,
+        work: int,
+        seen: Survey,
+        enough: int | None = None,
     ) -> Widths:
+        """From the width that is `enough` on, the claim is known to hold."""
         plan = self.plan if instance is self.instance else Plan(progress=self.plan.progress)
 
         def outcome_at(width: int) -> Outcome:
@@ -192,12 +201,17 @@ class Study:
                 raise _FalseOverTheReals
             return outcome
 
-        lossless = self._lossless(kind, seen)
+        lossless = enough or self._lossless(kind, seen)
         past = [max(SCAN_TO, x + self.options.margin) for x in (seen.longest, seen.longest_given)]
-        scans = [] if self.briefly else [lossless] if lossless else [*past, SCAN_TO]
+        blind = [] if self._has_graph else [*past, SCAN_TO]  # A graph is slow past 53 bits.
+        scans = [] if self.briefly else [lossless] if lossless else blind
         scan_to = next((width for width in scans if work * width <= SCAN_WORK), 0)
         search = Search(outcome_at, kind.lowest, self.options.max_width)
         return search.widths(guess or 1, self.options.margin, scan_to, lossless)
+
+    @property
+    def _has_graph(self) -> bool:
+        return any(model.graph for model in self.instance.models)
 
     def _lossless(self, kind: "_Kind", seen: Survey) -> int | None:
         if seen.lossless is None or self.options.changes_the_steps:

@@ -10,6 +10,7 @@ import numpy as np
 from exactformer.arithmetic.base import Arithmetic, Array, Value
 from exactformer.arithmetic.floatballs import FLOAT_BALLS
 from exactformer.arithmetic.rigorous import EXACT
+from exactformer.arithmetic.scalar import elementwise
 from exactformer.diagnosis.causes import (
     CAUSE_OF,
     Both,
@@ -34,10 +35,12 @@ from exactformer.engine.linear import Algebra
 from exactformer.engine.run import Run
 from exactformer.errors import Undecided
 from exactformer.model.model import Model
-from exactformer.reals.real import binary_value
+from exactformer.reals.real import Real, binary_value, enclose
 
 MAX_WORK = 1 << 22
 """Of a larger pass, only the labels are compared."""
+FAR = 1 / 4
+"""Of the largest of a step's results."""
 MOVED = 1 / 10
 """A head is to blame if its top row changes, and so much of its weight moves."""
 
@@ -51,22 +54,24 @@ class GraphPair:
         self._rows = [rows[-1], *rows[:-1]]  # The answer is in the last.
 
     def values(self, finite: bool) -> Iterator[Departure]:
-        for group in self._groups:
-            entries = group.results[group.results > 0]
-            exact, (found, mishaps) = self._exact(entries), self._found(entries)
-            with np.errstate(all="ignore"):
-                is_off = np.abs(found - exact.real) > exact.imag + 2.0**-50 * np.abs(found)
-            is_lost = ~np.isfinite(found) | (mishaps == Mishap.OVERFLOW)
-            for place in np.flatnonzero(is_off if finite else is_lost)[:1]:
-                both = self._both(entries[[place]])
-                yield Departure(
-                    input=self._input,
-                    layer=f"{group.place or 'the module'}, in its {group.operation}",
-                    row=None,
-                    exact=both.exact[0],
-                    found=both.found[0],
-                    cause=CAUSE_OF[both.mishap],
-                )
+        """Nearly all are inexact. So where a label differs, those that are far off come first."""
+        for share in (FAR, 0) if finite and self._label else (0,):
+            for group in self._groups:
+                exact, (found, mishaps) = self._exact(group.results), self._found(group.results)
+                with np.errstate(all="ignore"):
+                    error = np.abs(found - exact.real) - exact.imag - 2.0**-50 * np.abs(found)
+                    is_off = error > share * np.abs(exact.real).max(initial=0)
+                is_lost = ~np.isfinite(found) | (mishaps == Mishap.OVERFLOW)
+                for entry in group.results[is_off if finite else is_lost][:1]:
+                    both = self._both(entry[None])
+                    yield Departure(
+                        input=self._input,
+                        layer=f"{group.place or 'the module'}, in its {group.operation}",
+                        row=None,
+                        exact=both.exact[0],
+                        found=both.found[0],
+                        cause=CAUSE_OF[both.mishap if both.mishap > Mishap.ABSORBED else 0],
+                    )
 
     def decisions(self) -> Iterator[Departure]:
         """Softmax weights always differ, so the heads matter only if a label does."""
@@ -195,7 +200,7 @@ class GraphPair:
         marked = self._watched[1](entries)[0]
         elements = marked["element"]
         if elements.dtype.kind != "f":
-            elements = np.array([float(self._watched[0].value(x)) for x in elements])
+            elements = elementwise(lambda x: float(self._watched[0].value(x)), elements)
         return elements.astype(np.float64), marked["mishap"]
 
     def _both(self, entries: Entries) -> Both:
@@ -207,7 +212,9 @@ class GraphPair:
 
 
 def _plainly(cause: Cause, scores: Both) -> Cause:
-    """Any long sum absorbs some term, so in a graph that explains nothing."""
-    if cause != "absorbed":
+    """Any long sum absorbs some term, and scores that were far apart tie only by chance."""
+    if cause not in ("absorbed", "tie"):
         return cause
-    return "tie" if same(scores.found[:1], scores.found[1:]) else "rounding"
+    one, other = (float(enclose(Real(x), 64)) for x in scores.exact)
+    were_near = abs(one - other) <= FAR * max(abs(one), abs(other))
+    return "tie" if were_near and same(scores.found[:1], scores.found[1:]) else "rounding"

@@ -238,13 +238,16 @@ def _hidden_difference(left: object, right: object) -> str:
 
 
 def departures(comparison: Comparison) -> Iterator[Line]:
-    compared = f"on the {count(comparison.inputs_compared, 'input')} compared"
+    several = comparison.inputs_compared > 1
+    compared = (
+        f"on the {count(comparison.inputs_compared, 'input') if several else 'one input'} compared"
+    )
     if comparison.value is None and comparison.decision is None:
         yield "Departs", f"nowhere: every value is the exact one, {compared}"
         return
     for name, where in (("value", comparison.value), ("a decision", comparison.decision)):
         if where:
-            which = f"; on the input {show(where.input)}" if comparison.inputs_compared > 1 else ""
+            which = f"; on the input {show(where.input)}" if several else ""
             yield "Departs", f"first in {name} {departure(where)}{which}"
     if comparison.decision is None:
         yield "Departs", f"in no hardmax choice and no label, {compared}"

@@ -167,7 +167,7 @@ def failure(result: Result) -> Iterator[Line]:
         yield from (line for line in shown if line[0] != "Case")
     if comparison := result.departure:
         value, decision = comparison.value, comparison.decision
-        if value and (not decision or (value.row is None and value.cause == "overflow")):
+        if value and (not decision or value.row is None):
             yield "Departs", departure(value)
         if decision:
             yield "Decides", departure(decision)
