@@ -162,9 +162,8 @@ def batch_size(model: Model, length: int, arithmetic: Arithmetic, rows: int | No
         program = model.graph.programs.at(length)
         # Python's numbers are all kept until the pass ends, and floats only while they are needed.
         is_object = isinstance(arithmetic, ScalarArithmetic)
-        return max(
-            1, 4 * arithmetic.batch_size // (64 * program.work if is_object else program.largest)
-        )
+        size = (arithmetic.rougher or arithmetic).batch_size  # Affine forms are made piecemeal.
+        return max(1, 4 * size // (64 * program.work if is_object else program.largest))
     labels = model.readout.logits.outputs if model.readout else 0
     units = [each.outputs for layer in model.layers for each in layer.swept]
     prefix = max((len(x.prefix) for x in model.templates if isinstance(x, Attention)), default=0)

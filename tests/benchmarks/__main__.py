@@ -5,7 +5,17 @@ import platform
 import sys
 from importlib import import_module
 
-MODULES = ("lookup", "tracr", "bigbird", "dense", "star", "trained", "last_row", "imported")
+MODULES = (
+    "lookup",
+    "tracr",
+    "bigbird",
+    "dense",
+    "star",
+    "trained",
+    "last_row",
+    "imported",
+    "any_order",
+)
 
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
     os.environ[variable] = "1"  # Before NumPy loads: both sides get one core.

@@ -2,7 +2,17 @@
 
 import pytest
 
-from tests.benchmarks import bigbird, dense, imported, last_row, lookup, star, tracr, trained
+from tests.benchmarks import (
+    any_order,
+    bigbird,
+    dense,
+    imported,
+    last_row,
+    lookup,
+    star,
+    tracr,
+    trained,
+)
 from tests.encoders import Shape
 
 
@@ -34,3 +44,8 @@ def test_the_labels_of_tracrs_models_are_those_of_numpy():
 def test_the_labels_of_an_imported_gpt_are_those_of_pytorch():
     pytest.importorskip("torch")
     assert [row.count("|") for row in imported.rows([(3, 4, 8, 1)])] == [7]
+
+
+def test_a_trained_gpt_of_two_layers_is_verified_in_any_order():
+    pytest.importorskip("torch")
+    assert [row.count("|") for row in any_order.rows([(2, 32, 1, 30)])] == [7]
