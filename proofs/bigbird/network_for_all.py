@@ -64,7 +64,7 @@ def phase_for_all(d: int, printed: bool = False) -> xf.Statement:
 
     Row i is x[i, 0], …, x[i, d], and has the id z[i]. It holds for any windows that are in order.
     """
-    gains = D**d, (D**d) ** n
+    gains = D**d, (M if d > 1 else D) ** n  # SymPy would make (D^d)^n another power of D.
     rest = sum(place_value(D, c) * x[i, c] for c in range(1, d)) + gains[1] * x[i, d]
     f_p = low(z[p], z[0], gains[0])
 

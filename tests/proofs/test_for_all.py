@@ -71,6 +71,10 @@ def test_nothing_is_assumed(name):
     assert (result_of(name).assumes, result_of(name).warnings) == ((), [])
 
 
+def test_a_phase_is_proved_for_wider_tokens():
+    assert xf.check(CLAIMS["phase"], {"d": 2}).verdict == "proved"
+
+
 def with_changed_heads(monkeypatch, change):
     attend = xf.Network.attend
 
