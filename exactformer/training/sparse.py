@@ -115,6 +115,9 @@ class Sparse(Experiment):
     def claims(self, trained: Trained) -> str:
         return CLAIM.format(**trained.settings)
 
+    def options(self, trained: Trained, command: str) -> list[str]:
+        return ["--sample", "8"] if command == "precision" else []
+
     def plots(self, results: Sequence[Trained]) -> Mapping[str, Drawing]:
         curves = Curves(x="layers", y="errors", baseline="unavoidable", across="pattern")
         rows = [each.row for each in results]
