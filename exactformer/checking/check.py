@@ -156,6 +156,7 @@ def result_of(
         ],
         departure=comparison,
         fault=fault,
+        has_graph=any(model.graph for model in models),
         computed_tensors=[x for model in models if model.graph for x in model.graph.computed],
     )
 

@@ -44,6 +44,7 @@ class Result(Displayed, Outcome):
     """For a counterexample found in floats: "design" if the exact run fails on it too."""
     warnings: Sequence[str] = ()
     """Why the statement is probably not what was meant."""
+    has_graph: bool = False
     computed_tensors: Sequence[str] = ()
     """Of an imported model: those that were taken as the floats that PyTorch computed."""
 

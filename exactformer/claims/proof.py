@@ -207,10 +207,22 @@ def instantiate(claim: Claim, arguments: Mapping[str, Any]) -> Instance:
     else:
         models, statement = (), _call(claim._function, arguments)
     if isinstance(statement, Theorem):  # Its weights may hold symbols, which have no meaning yet.
+        if statement.has_unknown_rows:
+            _require_shared_symbols(claim, statement)
         return Instance((), replace(statement, builders=builders, every=claim._every))
     if claim._every:
         raise InputError("every is for a theorem, and this claim states none")
     return Instance(models or tuple(build() for build in builders), statement)
+
+
+def _require_shared_symbols(claim: Claim, theorem: Theorem) -> None:
+    """Or the theorem would be about every n, and its network about one."""
+    taken = {name for build in claim._models for name in inspect.signature(build).parameters}
+    for name in set(claim._every) - taken:
+        raise InputError(f"every names {name}, which is no argument of the model")
+    for name in taken - set(claim._every):
+        if name.replace("delta", "δ") in theorem.variables:
+            raise InputError(f'the model and the theorem both have {name}; add every="{name}"')
 
 
 def _built(build: Callable[..., Any], arguments: Mapping[str, Any], /, **symbols: Any) -> Model:

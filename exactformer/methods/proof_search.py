@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 
 from exactformer.arithmetic.base import Arithmetic
 from exactformer.arithmetic.rigorous import EXACT
@@ -14,7 +15,7 @@ from exactformer.certificates.text import formula_text
 from exactformer.certificates.values import Point
 from exactformer.claims.instance import Instance
 from exactformer.claims.theorems import TINY, Theorem, below
-from exactformer.errors import Undecided
+from exactformer.errors import Undecided, located
 from exactformer.methods.arguments import argument_on_rows, lemmas_of
 from exactformer.reals.real import Real, rational
 from exactformer.search.argument import Argument
@@ -32,6 +33,7 @@ from exactformer.verdicts.symbolic_run import SymbolicNetwork, network_of
 FIRST_DRAWS = 12
 """Points are tried before a proof is sought, as most false statements fail at once."""
 MAX_DRAWS = 300
+LARGER_SIZES = (3, 11)
 THRESHOLDS = [f"1/{2**i}" if i else "1" for i in (0, 1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24)]
 
 
@@ -90,6 +92,8 @@ class _Attempt:
             return Inconclusive(count=len(self.examples), reason=reason)
         try:
             certificate = self.certificate(example or self.examples[0])
+            if self.network.shape and (found := self._at_larger_sizes()):
+                return found
             return Certified(
                 count=len(self.examples), certificate=certificate, assumes=self.network.assumes
             )
@@ -109,6 +113,17 @@ class _Attempt:
         if found := self.search(MAX_DRAWS if self.threshold is None else 0):
             return found
         return Inconclusive(count=len(self.examples), reason=reason)
+
+    def _at_larger_sizes(self) -> Suspects | None:
+        """The proof is about what was built on unknowns. On numbers the builder must work too."""
+        wanted = [*self.network.unknowns, self.theorem.shows]
+        sizes = [x for x, sort in self.theorem.variables.items() if sort == ("int", 0)]
+        for name, size in product(sizes, LARGER_SIZES):
+            if point := draw(self.given, wanted, 0, {name: Real(size)}):
+                with suppress(Undecided), located(f"at {name} = {size}"):
+                    if counterexample_at(self.theorem, point, EXACT):
+                        return Suspects(cases=[point], count=len(self.examples))
+        return None
 
     def _text(self, lemma: Formula) -> str:
         if isinstance(self.network, RowNetwork):

@@ -5,12 +5,17 @@ None has a length or can be iterated, since code that counted them would count w
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from operator import is_
+from types import FunctionType
+from typing import Any, NoReturn, TypeVar
 
 from exactformer.errors import InputError
 from exactformer.reals.real import Real
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +85,46 @@ class Table(Unsized):
     def __getitem__(self, key: Any) -> Any:
         return self.look_up(key)
 
-    def items(self) -> Iterator[tuple[Index, Any]]:
-        yield self.index, self.value
+    def items(self) -> NoReturn:
+        iter(self)
+
+    keys = values = items
+
+
+def entries_of(table: Any) -> Mapping[Any, Any]:
+    """For a builder's own use. Code that compared an `Index` with a key would go wrong."""
+    return {table.index: table.value} if isinstance(table, Table) else table
+
+
+def once_for_all(function: Callable[..., T], *unknowns: Any) -> T:
+    """One call stands for every turn, which it does not if it leaves anything for the next."""
+    before = _held_by(function)
+    result = function(*unknowns)
+    for name, after in _held_by(function).items():
+        is_same = len(earlier := before.get(name, [])) == len(after) and all(
+            map(is_, earlier, after)
+        )
+        if not is_same or isinstance(after[0], Iterator):
+            raise InputError(
+                f"a function of a Range of unknown size keeps state in {name}; use accumulate"
+            )
+    return result
+
+
+def _held_by(function: Any) -> dict[str, list[Any]]:
+    """Each variable that it shares, and then what that holds if it is a container."""
+    if not isinstance(function, FunctionType):
+        return {}
+    code, names = function.__code__, function.__globals__
+    found = {name: names[name] for name in code.co_names if name in names}
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # It is not yet assigned.
+            found[name] = cell.cell_contents
+
+    def parts(x: Any) -> Any:
+        return x.values() if type(x) is dict else x if type(x) in (list, set) else ()
+
+    return {name: [x, *parts(x)] for name, x in found.items()}
 
 
 @dataclass(frozen=True, eq=False)

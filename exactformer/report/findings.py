@@ -100,6 +100,7 @@ def coverage(result: Result) -> str:
     if result.method == "none":
         return f"nothing{at(result.parameters)}: the claim was not built"
     layers = " and ".join(count(depth, "layer") for depth in result.depths)
+    layers = "an imported graph" if result.has_graph else layers
     layers = "the weights" if _has_unknown_size(result) else layers
     numbers = "symbolic" if _is_symbolic(result) else result.arithmetic
     how = f"{layers}, {numbers} arithmetic" if layers else "formulas alone, no network was run"

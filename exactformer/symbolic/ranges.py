@@ -6,7 +6,7 @@ from typing import Any
 
 from exactformer.certificates.language import TRUE, Term, minus, substitute
 from exactformer.errors import InputError, brief
-from exactformer.model.repeats import Index, Listing, Repeat, Table, Unsized
+from exactformer.model.repeats import Index, Listing, Repeat, Table, Unsized, once_for_all
 from exactformer.symbolic.arithmetic import as_real
 from exactformer.symbolic.scope import Binder, between, current_scope
 from exactformer.symbolic.unknowns import Unknown, integer_for, simplified, term_for
@@ -33,7 +33,7 @@ class Range:
         if self.is_known:
             return {k: function(k) for k in self}
         with self.bound() as (index, k):
-            value = function(k)
+            value = once_for_all(function, k)
 
         def look_up(key: Any) -> Any:
             at = _within(binder_of(index), key)
@@ -46,7 +46,7 @@ class Range:
         if self.is_known:
             return [x for k in self for x in function(k)]
         with self.bound() as (index, k):
-            items = tuple(function(k))
+            items = tuple(once_for_all(function, k))
         return Listing((Repeat(index, items),) if items else ())
 
     def accumulate(self, step: Callable[[Any, Any], Any], initial: Any) -> Any:
@@ -60,7 +60,7 @@ class Range:
         with self.bound() as (index, k):
             entry = scope.entry("real", "accumulated")
             before = Unknown(substitute(entry, k.term, minus(k.term, "1")))
-            scope.define(("=", entry, term_for(step(k, before))))
+            scope.define(("=", entry, term_for(once_for_all(step, k, before))))
         variable, first, last = binder_of(index)
         zeroth = simplified(minus(first, "1"))
         scope.define(("=", substitute(entry, variable, zeroth), term_for(initial)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -11,23 +12,37 @@ from exactformer.errors import InputError, brief
 from exactformer.reals import real
 from exactformer.reals.real import Real, is_number
 from exactformer.reals.symbols import StandIn
+from exactformer.sources import is_users_code
 from exactformer.symbolic.arithmetic import as_real, as_term
 from exactformer.symbolic.polynomial import polynomial
 from exactformer.symbolic.scope import current_scope
 
 
-def _operator(operation: Callable[[Term, Term], Term], flipped: bool = False) -> Any:
+def _operator(operation: Callable[[Term, Term], Term], flipped: bool, gives_int: bool) -> Any:
     def method(self: Unknown, other: Any) -> Any:
         if not (isinstance(other, Unknown) or is_number(other)):
             return NotImplemented
         x, y = self.term, term_for(other)
-        return Unknown(operation(y, x) if flipped else operation(x, y))
+        are_ints = _is_int(self) and _is_int(other)
+        x, y = (y, x) if flipped else (x, y)
+        if are_ints and (operation is _quotient or (operation is _power and str(y)[0] == "-")):
+            current_scope().refuse(
+                "on numbers, a quotient of integers is a float; use Fraction(1) * k / n"
+            )
+        return Unknown(operation(x, y), is_fraction=not (are_ints or gives_int))
 
     return method
 
 
-def _both_ways(operation: Callable[[Term, Term], Term]) -> tuple[Any, Any]:
-    return _operator(operation), _operator(operation, flipped=True)
+def _is_int(x: Any) -> bool:
+    """Whether it is Python's int when the builder is given numbers."""
+    return (
+        not x.is_fraction and is_integer(x.term) if isinstance(x, Unknown) else isinstance(x, int)
+    )
+
+
+def _both_ways(operation: Callable[[Term, Term], Term], gives_int: bool = False) -> tuple[Any, Any]:
+    return _operator(operation, False, gives_int), _operator(operation, True, gives_int)
 
 
 def _quotient(x: Term, y: Term) -> Term:
@@ -56,18 +71,24 @@ class Unknown(StandIn):
 
     _op_priority = 100.0  # SymPy leaves mixed operations to the operand that ranks higher.
 
-    def __init__(self, term: Term) -> None:
-        self.term = simplified(term)
+    def __init__(self, term: Term, *, is_fraction: bool = False) -> None:
+        self.term, self.is_fraction = simplified(term), is_fraction
+
+    def __getattribute__(self, name: str) -> Any:
+        # isinstance asks for this before it answers no, where on a number it may answer yes.
+        if name == "__class__" and is_users_code(sys._getframe(1).f_code):
+            current_scope().refuse("an unknown stands for a number, so do not ask for its type")
+        return object.__getattribute__(self, name)
 
     __add__, __radd__ = _both_ways(lambda x, y: ("+", x, y))
     __sub__, __rsub__ = _both_ways(minus)
     __mul__, __rmul__ = _both_ways(lambda x, y: ("*", x, y))
     __truediv__, __rtruediv__ = _both_ways(_quotient)
-    __floordiv__, __rfloordiv__ = _both_ways(_floor)
+    __floordiv__, __rfloordiv__ = _both_ways(_floor, gives_int=True)
     __mod__, __rmod__ = _both_ways(lambda x, y: minus(x, ("*", y, _floor(x, y))))
     __pow__, __rpow__ = _both_ways(_power)
-    __lt__, __gt__ = _both_ways(lambda x, y: indicator(("<", x, y)))
-    __le__, __ge__ = _both_ways(lambda x, y: indicator(("<=", x, y)))
+    __lt__, __gt__ = _both_ways(lambda x, y: indicator(("<", x, y)), gives_int=True)
+    __le__, __ge__ = _both_ways(lambda x, y: indicator(("<=", x, y)), gives_int=True)
 
     def __eq__(self, other: Any) -> Any:
         if not (isinstance(other, Unknown) or is_number(other)):
@@ -78,7 +99,7 @@ class Unknown(StandIn):
         return 1 - (self == other)
 
     def __neg__(self) -> Unknown:
-        return Unknown(("*", "-1", self.term))
+        return Unknown(("*", "-1", self.term), is_fraction=self.is_fraction)
 
     def __abs__(self) -> Unknown:
         return applied("abs", self)

@@ -301,3 +301,54 @@ def test_a_table_may_divide_by_its_index():
 def test_a_part_that_never_applies_is_warned_of():
     result = xf.check(claim_of(shows=[x[0] <= top, Implies(n < 0, top > 0)]))
     assert (result.verdict, len(result.warnings)) == ("proved", 1)
+
+
+def with_state(n):
+    net, gain = xf.Network(), 1
+    _, out = net.coords(v=1, out=1)
+
+    def turn(k):
+        nonlocal gain
+        gain *= 2
+        net.feedforward("add", add={out: gain})
+
+    net.repeat(xf.Range(n), turn)
+    return net
+
+
+def nested(n):
+    net = maximum(n)
+    net.repeat(xf.Range(n), lambda k: net.repeat(xf.Range(2), lambda j: None))
+    return net
+
+
+def over_large(n):
+    if type(n) is int and n > 10:
+        raise xf.InputError("too large")
+    return 1
+
+
+@pytest.mark.parametrize(
+    ("claim", "message"),
+    [
+        (with_gain(lambda n: len(xf.Range(n).map(lambda k: k).items())), "cannot be listed"),
+        (with_gain(lambda n: 1 * (n / 10 > 0)), "a quotient of integers is a float"),
+        (with_gain(lambda n: 1 - 2 * (isinstance(n, int) and n > 99)), "do not ask for its type"),
+        (with_gain(over_large), "at n = 11: .*too large"),
+        (claim_of(with_state), "keeps state in gain"),
+        (claim_of(nested), "use a for loop"),
+        (claim_of(lambda n=1: maximum(n), every=()), 'add every="n"'),
+        (claim_of(lambda size=1: maximum(size)), "no argument of the model"),
+    ],
+)
+def test_a_builder_that_may_differ_on_numbers_is_refused(claim, message):
+    with pytest.raises(xf.InputError, match=message):
+        xf.check(claim)
+
+
+def test_a_proof_is_tried_at_a_larger_size():
+    def build(n):
+        return maximum(n, lambda n: -1 if type(n) is int and n > 10 else 1)
+
+    claim = claim_of(build, given=[n >= 1, xf.each(i, 0, n - 1, x[i] > 0)])
+    assert xf.check(claim).verdict == "refuted"

@@ -61,7 +61,10 @@ def _attempt(instance: Instance, arithmetic: Arithmetic, plan: Plan) -> Evidence
         plan.progress(done, total)
 
     try:
-        for case in islice(_suspects(instance, arithmetic, progress), MAX_SUSPECTS):
+        for case in islice(
+            _suspects(instance, arithmetic, progress),
+            MAX_SUSPECTS if arithmetic.models != "roundings" else 1,
+        ):
             tried += 1
             if judged(instance, [case], arithmetic)[0]:
                 return Suspects(cases=[case], count=tried)

@@ -15,7 +15,7 @@ from exactformer.model.model import Embedding, Model, Readout, Token, as_token
 from exactformer.model.norms import NormLayer
 from exactformer.model.patterns import Pattern, as_turns
 from exactformer.model.positions import Positions
-from exactformer.model.repeats import Listing, Loop, Table
+from exactformer.model.repeats import Listing, Loop, Table, entries_of, once_for_all
 from exactformer.reals.real import ONE, ZERO, Real
 
 
@@ -36,7 +36,7 @@ class Network:
         self._layers: list[Layer] = []
         self._attention_depth = 0
         self._readout: Readout | None = None
-        self._suffix, self._has_loop = "", False
+        self._suffix, self._has_loop, self._is_in_loop = "", False, False
 
     def coords(self, **sizes: int) -> tuple[Form, ...]:
         """Name the blocks of the residual stream, and give their sizes. Call it once."""
@@ -198,6 +198,8 @@ class Network:
     def repeat(self, over: Any, add_layers: Callable[[Any], object]) -> None:
         """Call `add_layers(k)` for each k in an `xf.Range`. A layer "low" is then named "low-k"."""
         suffix, count = self._suffix, len(self._layers)
+        if self._is_in_loop:  # Its layers would have other names on numbers.
+            raise InputError("inside a repeat of unknown size, use a for loop and name each layer")
         if getattr(over, "is_known", True):
             for k in over:
                 self._suffix = f"{suffix}-{k}"
@@ -206,7 +208,9 @@ class Network:
             return
         self._has_loop = True
         with over.bound() as (index, k):
-            add_layers(k)
+            self._is_in_loop = True
+            once_for_all(add_layers, k)
+            self._is_in_loop = False
         if layers := tuple(self._layers[count:]):
             self._layers[count:] = [cast(Layer, Loop(index, layers))]
 
@@ -220,8 +224,7 @@ class Network:
         with located("readout"):
             if self._readout is not None:
                 raise InputError("it is given twice")
-            if isinstance(logits, Table):
-                logits = dict(logits.items())
+            logits = entries_of(logits) if isinstance(logits, Table) else logits
             labels = tuple(map(as_token, logits)) if isinstance(logits, Mapping) else None
             forms = [*map(as_form, logits.values() if isinstance(logits, Mapping) else [logits])]
             if any(len(form) != 1 for form in forms):

@@ -17,6 +17,7 @@ from exactformer.model.layers import Affine, Vector
 from exactformer.model.model import Token, as_token
 from exactformer.model.norms import Norm
 from exactformer.model.positions import VARIABLES, PositionFormulas, sinusoids
+from exactformer.model.repeats import entries_of
 from exactformer.reals.real import ONE, ZERO, Real, formula, key
 from exactformer.reals.syntax import Formula
 
@@ -79,7 +80,7 @@ class Stream:
 
     def table(self, tokens: Mapping[Any, Assignment]) -> dict[Token, Vector]:
         table = {}
-        for token, assignment in tokens.items():
+        for token, assignment in entries_of(tokens).items():
             with located(f"token {brief(token)}"):
                 table[as_token(token)] = self.vector(assignment)
         return table

@@ -39,7 +39,7 @@ def evaluated(formula: syntax.Formula, **variables: Term) -> Term:
     for step in syntax.Parser(formula.text, list(variables)).whole():
         if step in _BINARY:
             right = stack.pop()
-            stack.append(_BINARY[step](stack.pop(), right))
+            stack.append(_BINARY[step](Unknown(stack.pop().term, is_fraction=True), right))
         elif step in ("abs", "sqrt", "exp", "ln", "cos", "sin"):
             stack.append(applied(step, stack.pop()))
         elif step in (syntax.NEGATE, "floor"):

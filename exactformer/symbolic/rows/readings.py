@@ -64,7 +64,9 @@ class Label:
         return 1 - (self == label)
 
     def __bool__(self) -> NoReturn:
-        raise InputError("the label has no one value, so Python cannot branch on it")
+        raise InputError("the label has no one value, so Python cannot branch on it or spell it")
+
+    __str__ = __bool__
 
 
 class Reading:
