@@ -118,8 +118,9 @@ def attend(
     signed = None if prefix else _signed(algebra, head, scale, queries)
     for places, reads in _neighbourhoods(head.pattern, rows.tolist(), readable):
         where = rows[places], reads, length, readable
-        bias = on_edges(inner, "score_bias", head.score_bias, *where)
-        factors = on_edges(inner, "multiplier", head.multiplier, *where)
+        held_in = algebra if algebra.covers_every_order else inner  # A kernel is given tensors.
+        bias = on_edges(held_in, "score_bias", head.score_bias, *where)
+        factors = on_edges(held_in, "multiplier", head.multiplier, *where)
         vectors = asking[:, places, None], algebra.read(offered, reads), algebra.read(values, reads)
         edges, slopes = Edges(head, scale, places, reads, *vectors, bias, factors), None
         if isinstance(algebra, Kernels):

@@ -8,7 +8,15 @@ from exactformer.bits.scaling import Series
 from exactformer.bits.search import Widths
 from exactformer.checking.result import Result
 from exactformer.claims.conditions import formula_text
-from exactformer.report.findings import FAULTS, Line, collision, counterexample, departure, lengths
+from exactformer.report.findings import (
+    FAULTS,
+    Line,
+    collision,
+    computed,
+    counterexample,
+    departure,
+    lengths,
+)
 from exactformer.report.text import assignments, count, show
 
 
@@ -60,6 +68,8 @@ def findings(report: Precision) -> Iterator[Line]:
         yield "Formats", _verdicts(report.formats)
         if report.any_order:
             yield "Any order", _verdicts(report.any_order)
+        if tensors := next(iter(report.formats.values())).computed_tensors:
+            yield "Floats", computed(tensors)
         yield "Rounding", report.rounding_model
 
 

@@ -21,7 +21,7 @@ class Heads:
     """All is in the inner arithmetic, but that weights may be rounded to the main format."""
 
     def __init__(self, outer: AnyOrder) -> None:
-        self._numbers = outer.inner
+        self._outer, self._numbers = outer, outer.inner
         self._grid, self._sums = outer.inner.grid, outer.inner.sums
         main = None if outer is outer.inner else outer.grid
         self._narrower = [x for x in (main, outer.operands) if x]
@@ -99,8 +99,12 @@ class Heads:
             below, above = below / (1 + grid.growth(1)), above * (1 + grid.growth(1))
         return self._grid.outward(below, above)
 
+    def narrowed(self, weights: Array) -> Array:
+        return self._outer.to_inner(self._outer.from_inner(weights))
+
     def mixed(self, weights: Array, values: Array, lift: float = 0) -> Array:
         """Along the last axis. Before a late division, a weight may be as large as `lift`."""
+        weights = weights if lift else self.narrowed(weights)  # A softmax's allow for that already.
         terms, length = products(self._numbers, weights, values), values.shape[-1]
         slack: Array | float = 0
         if lift:

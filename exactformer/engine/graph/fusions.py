@@ -111,6 +111,13 @@ class Fusions:
         values = self._program.tensors[step.arguments[0]].values
         return float(values.item()) if values.size == 1 else None
 
+    def is_literal(self, value: int) -> bool:
+        """A number in the module's code, which is not stored in its format as a tensor is."""
+        step = self[self.source(value)]
+        return (
+            self.scalar(value) is not None and not self._program.tensors[step.arguments[0]].origin
+        )
+
     def _mean_of(self, value: int, count: int) -> int:
         total, divisor = self._operands(value, "divide") or (0, 0)
         return total if self.scalar(divisor) == count else 0

@@ -1,7 +1,8 @@
 """From a program's steps to a circuit's groups.
 
-A product with the constant 0 is 0, and so is 0 over a number, as the engine skips a zero weight.
-Likewise x + 0 and x · 1 are x. That is how a mask, or a sparse tensor, cuts a dependence.
+A product with the constant 0 is 0, as the engine skips a zero weight, and so is 0 over a divisor of
+other entries. Likewise x + 0 and x · 1 are x. That is how a mask, or a sparse tensor, cuts a
+dependence.
 """
 
 from collections.abc import Hashable, Sequence
@@ -184,7 +185,8 @@ def _known_results(operation: str, *operands: Entries) -> list[tuple[Mask, Entri
         case "multiply", (x, y):
             return [(x == ONE, y), (y == ONE, x), (x == ZERO, x), (y == ZERO, y)]
         case "divide", (x, y):
-            return [(y == ONE, x), ((x == ZERO) & (y != ZERO), x)]
+            is_tested = np.isin(y, y[x != ZERO]) & (y != ZERO)  # Another quotient would show a 0.
+            return [(y == ONE, x), ((x == ZERO) & is_tested, x)]
         case "round", (x,):
             return [((x == ZERO) | (x == ONE), x)]
         case "where", (condition, x, y):

@@ -6,7 +6,7 @@ line, the squares of its entries less their mean.
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -64,11 +64,13 @@ class _Rewriting:
         self._regions: dict[int, int] = {}
         """For each step that is computed in the inner format, which norm or head it is part of."""
         self._weighted: set[int] = set()
+        self._narrowed: set[tuple[int, int]] = set()
+        """A weighted sum, and its weights that a kernel may round to the main format."""
         self._roles: dict[int, Role] = {}
         self._norms: dict[int, NormKernel] = {}
         self._deviating: dict[int, int] = {}
         if widens:
-            self._find_regions()
+            self._find_regions(fuses)
         if fuses:
             self._find_kernels()
         self.program = Program(stored.types[0].shape[0], tensors)
@@ -78,11 +80,11 @@ class _Rewriting:
             self._new[value] = self._rewritten(value)
         self._read(len(stored.steps), None)
 
-    def _find_regions(self) -> None:
+    def _find_regions(self, in_any_order: bool) -> None:
         found = self._found
         regions = [{value} for value in found.all(*ACTIVATIONS, *SOFTMAXES)]
         for steps, weighted in found.norms():
-            regions.append(steps)
+            regions.append(steps - set(weighted) if in_any_order else steps)
             self._weighted.update(weighted)
         regions += [{*head.products, *head.between, head.mix} for head in found.heads()]
         self._regions = {x: number for number, steps in enumerate(regions) for x in steps}
@@ -100,6 +102,8 @@ class _Rewriting:
             if left == right and (lines := found.uncentred(left)) is not None:
                 self._deviating[value] = lines
         for head in found.heads():
+            if found[found.source(found[head.mix].operands[0])].operation not in SOFTMAXES:
+                self._narrowed.add((head.mix, found[head.mix].operands[0]))
             if any(found[x].operation in SOFTMAXES for x in head.between):
                 self._roles[head.mix] = Role(part="mix")
                 for product in head.products:
@@ -118,17 +122,16 @@ class _Rewriting:
         return sorted(needed - {0})
 
     def _rewritten(self, value: int) -> int:
-        step, result, region = (
-            self._found[value],
-            self._stored.types[value],
-            self._regions.get(value),
-        )
+        step, result = self._found[value], self._stored.types[value]
+        region = self._regions.get(value)
         if value in self._norms:
             return self._norm(self._norms[value], step.place)
         operands = []
         for operand in self._operands(value):
             is_weight = value in self._weighted and self._found.is_fixed(operand)
-            operands.append(self._round(operand) if is_weight else self._read(operand, region))
+            is_narrowed = region is not None and (value, operand) in self._narrowed
+            read = self._round if is_weight or is_narrowed else partial(self._read, region=region)
+            operands.append(read(operand))
         role = self._roles.get(value, Role())._replace(is_inner=region is not None)
         operation = "squared-deviations" if value in self._deviating else step.operation
         return unchecked(
@@ -154,9 +157,10 @@ class _Rewriting:
         return broadcast(self.program, result, shape, shape)
 
     def _read(self, value: int, region: int | None) -> int:
-        is_outside = self._regions.get(value, region) != region
+        """What enters or leaves a region is a number of the main format, even a weight."""
+        crosses = self._regions.get(value) != region and not self._found.is_literal(value)
         is_real = not self._stored.types[value].is_integer
-        return self._round(value) if is_outside and is_real else self._new[value]
+        return self._round(value) if crosses and is_real else self._new[value]
 
     def _round(self, value: int) -> int:
         if value not in self._rounded:

@@ -77,8 +77,23 @@ class AnyOrderAlgebra(Kernels):
         self, x: Array, centres: bool, epsilon: Real, gain: Array | None, bias: Array | None
     ) -> BoundedNorm:
         numbers = self.numbers
+        if numbers.inner is not numbers and not (gain is None and bias is None):
+            gain, bias = self._applied_apart(gain, bias, x.shape[-1])
         gain, bias = (None if y is None else numbers.to_inner(y) for y in (gain, bias))
         return BoundedNorm(numbers.inner, numbers.to_inner(x), centres, float(epsilon), gain, bias)
+
+    def _applied_apart(
+        self, gain: Array | None, bias: Array | None, width: int
+    ) -> tuple[Array, Array]:
+        """Wide enough that the norm may be rounded to the main format before each is applied."""
+        grid = self.numbers.grid
+        gain = self.numbers.array([ONE]) if gain is None else gain
+        bias, size = self.zero if bias is None else bias, magnitude(gain)
+        grid.require(size * 2 * width**0.5)
+        stretch, flushed = grid.growth(2) * size, 2 * grid.least * (1 + size)
+        inner = self.numbers.inner.grid
+        shape = np.broadcast_shapes(bias.shape, gain.shape)
+        return inner.rounded(gain, stretch), inner.rounded(np.broadcast_to(bias, shape), flushed)
 
     def activated(self, activation: Activation, x: Array) -> Array:
         numbers = self.numbers
@@ -117,7 +132,7 @@ class AnyOrderAlgebra(Kernels):
             else:
                 weights = inner.activated(BY_ENTRY[scoring], scores)
             if edges.factors is not None:
-                weights = inner.numbers.multiply(weights, edges.factors)
+                weights = heads.narrowed(inner.numbers.multiply(weights, edges.factors))
                 lift *= max(1, magnitude(edges.factors).max())
             result = heads.mixed(weights[..., None, :], values.mT, lift)
         return scores, weights, self.numbers.from_inner(result)
