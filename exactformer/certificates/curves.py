@@ -1,6 +1,7 @@
 """The sign of a function of one real variable on an interval, by balls and Taylor's theorem."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from math import prod
 
@@ -46,6 +47,7 @@ def positive_between(
     return ("if", inside, ("or", ("<", "0", height), *zeros))
 
 
+@lru_cache(maxsize=4096)
 def is_positive(curve: Term, low: fmpq, high: fmpq, order: int) -> bool:
     """Order 0 is one ball. Order m > 0 expands at `low`, and −m at `high`, leaving that end out.
 

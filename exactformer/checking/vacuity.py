@@ -1,18 +1,24 @@
 """The parts of a proved theorem that apply at no point, and so hold for want of any."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from exactformer.arithmetic.rigorous import EXACT
+from exactformer.budget import current_budget
 from exactformer.certificates.certificate import Certificate
-from exactformer.certificates.language import FALSE, TRUE, Formula, Term, negate
+from exactformer.certificates.language import FALSE, TRUE, Formula, Term, names, negate
 from exactformer.certificates.text import formula_text, term_text
 from exactformer.claims.theorems import below
+from exactformer.errors import Undecided
 from exactformer.methods.proof_search import prove
+from exactformer.search.linear import is_linear, solution
+from exactformer.search.points import draw
 from exactformer.verdicts.evidence import Certified
 from exactformer.verdicts.outcome import Outcome
 
+QUICK_DRAWS = 3
 Context = Callable[[Formula], Formula]
 """Puts a formula under the ranges and premises that lead to some part."""
 
@@ -23,9 +29,12 @@ def vacuous_parts(theorem: Any, outcome: Outcome) -> list[str]:
         return []
     theorem = replace(theorem, given=below(theorem, outcome.certificate.threshold), small=None)
     refuted: set[Formula] = set()
+    read = set(outcome.certificate.read)
 
     def never_applies(context: Context, body: Formula) -> bool:
-        if context(FALSE) in refuted:
+        if context(FALSE) in refuted or _is_met(
+            ("and", theorem.given, negate(context(FALSE))), read
+        ):
             return False
         # The body shows the search at which entries to use the assumptions.
         found = prove(replace(theorem, shows=context(("and", body, negate(body)))), EXACT)
@@ -58,6 +67,16 @@ def vacuous_parts(theorem: Any, outcome: Outcome) -> list[str]:
 
     found = [*search(theorem.shows, lambda x: x, False), *search(theorem.given, lambda x: x, True)]
     return list(dict.fromkeys(found))
+
+
+def _is_met(formula: Formula, read: set[str]) -> bool:
+    """Whether a point is quickly found at which it is true, whatever the network computes."""
+    if not read.isdisjoint(names(formula)):
+        return False
+    start = None
+    with suppress(Undecided):
+        start = solution(formula, current_budget().branches) if is_linear(formula) else None
+    return any(draw(formula, [], attempt, start) is not None for attempt in range(QUICK_DRAWS))
 
 
 def _outermost_sums(node: Formula) -> Iterator[Formula]:

@@ -96,7 +96,8 @@ class Instance:
         lanes = [lanes_for(m, n) for m, n in product(self.models, self._lengths)]
         if arithmetic is not EXACT:
             return self.batch_size(arithmetic)
-        if self.models and all(model.graph for model in self.models):
+        are_graphs = self.models and all(model.graph for model in self.models)
+        if are_graphs or isinstance(self.statement, Generates):
             return self.batch_size(FLOAT_BALLS)
         return max(self.batch_size(EXACT) * (8 if self.is_costly else 1), min(lanes, default=0))
 

@@ -151,7 +151,7 @@ class Decodings:
         if model.graph:
             parts = [labels_of(_stepwise(model.graph, steps), batch, arithmetic)]
         elif is_causal(model):
-            parts = [labels_of(model, batch, arithmetic)]
+            parts = [labels_of(model, batch, arithmetic, first=batch.length - steps)]
         else:
             prefixes = map(self._cut, reversed(range(steps)))
             parts = [labels_of(model, each, arithmetic, _row(model)) for each in prefixes]

@@ -35,8 +35,8 @@ def _scores(weights: list[Fraction]) -> list[xf.Real | int]:
 def adder(digits: int, base: int, reach: int | None = None) -> xf.Network:
     """With a `reach`, a carry is seen only if it starts at most so many columns back."""
     net, kinds = xf.Network(), digits + 2
-    digit, total, lower, kind, here, before = net.coords(
-        digit=1, total=1, lower=1, kind=kinds, here=kinds, before=kinds
+    digit, total, lower, excess, kind, here, before = net.coords(
+        digit=1, total=1, lower=1, excess=1, kind=kinds, here=kinds, before=kinds
     )
     net.embed({d: {digit: d} for d in range(base)} | {"=": {}})
     rows = [*range(digits), *range(digits), digits, *[digits + 1] * digits]
@@ -55,8 +55,8 @@ def adder(digits: int, base: int, reach: int | None = None) -> xf.Network:
     )
     # `lower` is a multiple of base^−digits, but for what ignored rows leak. None is on the ramp.
     gap = Fraction(1, 4 * base**digits)
-    carry = (xf.relu(lower - 1 + 3 * gap) - xf.relu(lower - 1 + gap)) / (2 * gap)
-    net.feedforward("carry", add={total: carry})
+    net.feedforward("ramp", add={excess: xf.relu(lower - 1 + 3 * gap) / (2 * gap)})
+    net.feedforward("carry", add={total: 1 - xf.relu(1 - excess)})
     wraps = 2 * (xf.relu(total - base + "3/4") - xf.relu(total - base + "1/4"))
     net.feedforward("wrap", add={total: -base * wraps})
     net.readout({d: 2 * d * total - d * d for d in range(base)})

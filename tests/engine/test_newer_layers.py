@@ -170,8 +170,8 @@ def test_a_gate_that_reads_the_key_is_no_lookup():
         ask=lambda t: ("ask", t),
     )
     claim = xf.Proof("p").claim(model, name="c")(lambda: statement)
-    assert "does not cover the gate" in xf.check(claim).reason
-    assert xf.check(claim, budget=xf.Budget(inputs=10**7)).verdict == "refuted"
+    assert "does not cover the gate" in xf.check(claim, method="reduction").reason
+    assert xf.check(claim).verdict == "refuted"
 
 
 def attention(scores, **options):

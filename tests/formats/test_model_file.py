@@ -135,7 +135,7 @@ def test_a_model_without_layers_keeps_its_width(path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("model/1", "model/2", "it has the format 'exactformer-model/2'"),
+        ("model/1", "model/3", "it has the format 'exactformer-model/3'"),
         ('"width": 3,', '"width": 3', "line 4, column 3: not valid JSON"),
         ('"width": 3,', '"width": 3, "width": 3,', "the key 'width' appears twice"),
         ('"width": 3', '"width": 0', "width: a size is from 1"),

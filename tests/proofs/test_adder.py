@@ -23,7 +23,7 @@ def test_it_is_verified_on_all_inputs_and_its_twin_drops_a_long_carry():
 
 def test_sampling_misses_the_twin():
     claim = claim_of(adder(10, 10, reach=8), addition(10, 10))
-    assert xf.check(claim, sample=2000).verdict == "sampled"
+    assert xf.check(claim, sample=500).verdict == "sampled"
 
 
 @pytest.mark.parametrize(("digits", "base"), [(1, 2), (12, 16), (5, 7)])

@@ -46,11 +46,12 @@ class Labels:
 
 
 def labels_of(
-    model: Model, batch: Batch, arithmetic: Arithmetic, only_row: int | None = None
+    model: Model, batch: Batch, arithmetic: Arithmetic, only_row: int | None = None, first: int = 0
 ) -> Labels:
+    """No further pass is made for the sake of a row before the `first`."""
     shape = len(batch), batch.length if only_row is None else 1
     labels = Labels.unknown(*shape)
-    first = model.labelled_rows(batch.length).start if only_row is None else 0
+    first = max(first, model.labelled_rows(batch.length).start) if only_row is None else 0
     unsettled = np.arange(len(batch))
     for numbers, run in _passes(model, batch.length, arithmetic, only_row):
         size = batch_size(model, batch.length, numbers, shape[1])

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, cmp_to_key, partial
+from functools import cmp_to_key, partial
 from itertools import pairwise
-from typing import assert_never
 
 import numpy as np
 
@@ -115,7 +114,7 @@ class Built:
     def _logits(self, state: Array, symbols: Symbols, results: Sequence[Form]) -> Form:
         x = symbols.constant(state).named()
         for program in self._programs:
-            x = _evaluated(program.output, [x, *results])
+            x = _evaluated(program.output, {Given(k): y for k, y in enumerate([x, *results])})
         return affine(x, self._readout.logits)
 
 
@@ -132,27 +131,27 @@ def _ranks(scores: Array, scoring: str) -> Array:
     return ranks
 
 
-def _evaluated(function: RowFunction, given: Sequence[Form]) -> Form:
-    @cache
-    def value(function: RowFunction) -> Form:
-        match function:
-            case Given(index):
-                return given[index]
-            case Linear(x, mapping):
-                return affine(value(x), mapping)
-            case Multiply(x, y):
-                return value(x) * value(y)
-            case Add(x, y, columns):
-                if columns is None:
-                    return value(x) + value(y)
-                return _replaced(value(x), columns, value(x).at(np.array(columns)) + value(y))
-            case Activate(x, activation):
-                return applied(activation, value(x))
-            case Normalise(x, norm):
-                return _normalised(norm, value(x))
-        assert_never(function)
-
-    return value(function)
+def _evaluated(function: RowFunction, known: dict[RowFunction, Form]) -> Form:
+    """What is `known` grows, so that a part that is used twice has the same symbols."""
+    if function in known:
+        return known[function]
+    match function:
+        case Linear(x, mapping):
+            result = affine(_evaluated(x, known), mapping)
+        case Multiply(x, y):
+            result = _evaluated(x, known) * _evaluated(y, known)
+        case Add(x, y, None):
+            result = _evaluated(x, known) + _evaluated(y, known)
+        case Add(x, y, [*columns]):
+            whole = _evaluated(x, known)
+            result = _replaced(whole, columns, whole.at(np.array(columns)) + _evaluated(y, known))
+        case Activate(x, activation):
+            result = applied(activation, _evaluated(x, known))
+        case Normalise(x, norm):
+            result = _normalised(norm, _evaluated(x, known))
+        case _:
+            raise DoesNotFit(f"the model has a {type(function).__name__}")
+    return known.setdefault(function, result)
 
 
 def _replaced(x: Form, columns: Sequence[int], part: Form) -> Form:

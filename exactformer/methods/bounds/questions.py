@@ -34,7 +34,7 @@ def questions(model: Model, layout: Layout) -> Iterator["Question"]:
         )
 
     places = np.array(list(map(place_of, layout.tokens)))
-    for step in layout.steps:
+    for step in reversed(layout.steps):  # A late step has more ways to fail.
         as_input(model, [layout.tokens[row.tokens.max()] for row in step.rows])
         at = network.answer_row(len(step.rows))
         asking = Row(0, np.zeros(1, np.intp)) if at == CONSTANT else step.rows[at]
