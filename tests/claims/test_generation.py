@@ -111,6 +111,6 @@ def test_a_counterexample_is_shown_and_replays(cli, write):
 
 
 def test_rounding_can_break_such_a_claim():
-    claim = claim_of(adder(2, 2), addition(2, 2))
+    claim = claim_of(adder(1, 10), addition(1, 10))
     verdicts = [xf.check(claim, arithmetic=x).verdict for x in ("float32", "e5m2")]
     assert verdicts == ["verified", "refuted"]

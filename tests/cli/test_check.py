@@ -102,7 +102,7 @@ class TestSet:
 @pytest.mark.parametrize(
     ("arguments", "status"),
     [
-        ("bigbird", 0),
+        ("relative-positions", 0),
         ("bigbird/printed-bounds", 0),
         ("bigbird/unique-encoding --set n=2..3", 0),
         ("bigbird/bounds --arithmetic numpy:float64", 0),

@@ -150,12 +150,13 @@ def test_rarer_operators():
 
 def test_the_commands_take_an_imported_model(cli, write):
     write(
-        "mine.py", "from tests import modules\ndef build(): return modules.seeded(modules.Pooled)\n"
+        "pooled.py",
+        "from tests import modules\ndef build(): return modules.seeded(modules.Pooled)\n",
     )
-    write("answer.py", "import mine, tests.modules as m\nmodule = mine.build()\n"
+    write("answer.py", "import pooled, tests.modules as m\nmodule = pooled.build()\n"
           "def last(tokens): return m.decoded(module, tokens, 1)[0]\n")  # fmt: skip
     write("input.json", [1, 2])
-    assert cli("import torch mine.py:build --vocabulary 5 --max-length 3 -o m.json").status == 0
+    assert cli("import torch pooled.py:build --vocabulary 5 --max-length 3 -o m.json").status == 0
     written = modules.decoded(modules.seeded(modules.Pooled), [1, 2], 2)
     assert cli("run m.json input.json --steps 2 --json").json["tokens"] == written
     assert "imported for lengths from 1 to 3" in cli("run m.json input.json --steps 3").refusal
